@@ -1,0 +1,103 @@
+"""What every decoder shares."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, ClassVar
+
+from msgspec import Meta, Struct
+
+from streamseg.errors import InputError
+from streamseg.events import Update, Word
+from streamseg.limits import MAX_NAME_CHARS, MAX_WORD_CHARS
+
+Message = dict[str, Any]
+Time = Annotated[float, Meta(ge=-1e18, le=1e18)]  # the bounds keep NaN and infinity out
+Name = Annotated[str, Meta(max_length=MAX_NAME_CHARS)] | int | None
+
+
+class Decoder(Struct):
+    """Turns one source's messages into updates. Its fields are its state, which the journal saves.
+
+    A subclass in any module of this package is found by itself. It must check a message whole before
+    it changes its state, so that a bad message costs nothing else.
+    """
+
+    name: ClassVar[str]
+    reads_lines: ClassVar[bool] = False  # its input is lines of columns, which only --format can tell from speech
+
+    @staticmethod
+    def claims(message: Message) -> bool:
+        """Whether the message has keys that only this format has."""
+        return False
+
+    @staticmethod
+    def accepts(message: Message) -> bool:
+        """Whether the message, though not telling, is one that a stream of this format sends."""
+        return False
+
+    def decode(self, message: Message, topic: str) -> list[Update]:
+        raise InputError(f"--format {self.name} reads text, but this is a map")
+
+    def decode_text(self, text: str) -> list[Update] | None:
+        """None if the text is plain speech."""
+        return None
+
+    def flush(self) -> list[Update]:
+        """Words that the decoder itself is holding, at the end of input."""
+        return []
+
+
+def label(name: str | int | None) -> str | None:
+    return None if name is None else str(name)
+
+
+def split_words(text: str) -> list[Word]:
+    tokens = text.split()
+    if len(text) > MAX_WORD_CHARS and max(map(len, tokens), default=0) > MAX_WORD_CHARS:
+        raise InputError(f"a word is longer than the limit of {MAX_WORD_CHARS} characters")
+    return list(map(Word, tokens))
+
+
+def tidy(words: list[Word]) -> list[Word]:
+    """Strips white space, drops empty words, and divides an entry of several words."""
+    texts = [word.text for word in words]
+    joined = " ".join(texts)
+    if joined.split() == texts and len(joined) <= MAX_WORD_CHARS:
+        return words
+    tidied = []
+    for word in words:
+        for part in spread(split_words(word.text), word.start, word.end, word.speaker):
+            part.pos = word.pos
+            part.rough |= word.rough
+            tidied.append(part)
+    return tidied
+
+
+def spread(words: list[Word], start: float | None, end: float | None, speaker: str | None = None) -> list[Word]:
+    """Shares a phrase's time among its words, by their length."""
+    letters, spoken = sum(len(word.text) + 1 for word in words), 0
+    for word in words:
+        word.speaker = speaker
+        if start is not None and end is not None and len(words) > 1:
+            word.start = round(start + (end - start) * spoken / letters, 3)
+            spoken += len(word.text) + 1
+            word.end, word.rough = round(start + (end - start) * spoken / letters, 3), True
+        else:
+            word.start, word.end = start, end
+    return words
+
+
+def join_pieces(pieces: Iterable[Word]) -> tuple[str, list[Word]]:
+    """Joins pieces into words: one that starts with a space starts a word.
+
+    Returns the text before the first such piece, which continues an earlier message, and the words.
+    """
+    words = [Word("")]
+    for piece in pieces:
+        if piece.text[:1].isspace():
+            piece.text = piece.text.lstrip()
+            words.append(piece)
+        else:
+            words[-1].text += piece.text
+            if piece.end is not None and any(map(str.isalnum, piece.text)):
+                words[-1].end = piece.end
+    return "".join(word.text for word in split_words(words[0].text)), tidy(words[1:])

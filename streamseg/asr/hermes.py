@@ -1,0 +1,61 @@
+"""Hermes, as Rhasspy and Snips speak it."""
+
+from typing import Any, ClassVar
+
+from msgspec import Struct, convert
+
+from streamseg.asr.base import Decoder, Message, Name, Time, label, split_words, tidy
+from streamseg.events import Origin, Update, Word
+
+ROOT = "hermes/"
+FINAL = "hermes/asr/textCaptured"
+PARTIAL = "hermes/asr/partialTextCaptured"
+TOPICS = (FINAL, PARTIAL)
+
+
+class Address(Struct):
+    siteId: Name
+    sessionId: Name = None
+
+
+class Span(Struct):
+    start: Time | None = None
+    end: Time | None = None
+
+
+class Token(Struct):
+    value: str
+    time: Span | None = None
+
+
+class Captured(Struct):
+    text: str
+    tokens: list[Token] | None = None
+    asrTokens: list[list[Token]] | None = None
+
+
+def origin(message: dict[str, Any]) -> Origin:
+    """All sites share one topic, so the message names its stream."""
+    address = convert(message, Address)
+    site, session = label(address.siteId), label(address.sessionId)
+    # Escaped, so that site "a/b" is not site "a" in session "b".
+    name = "/".join(part.replace("%", "%25").replace("/", "%2F") for part in (site or "", session) if part is not None)
+    return Origin(name, site=site, session=session)
+
+
+class Hermes(Decoder):
+    name: ClassVar[str] = "hermes"
+
+    @staticmethod
+    def claims(message: Message) -> bool:
+        return "siteId" in message and "text" in message
+
+    def decode(self, message: Message, topic: str) -> list[Update]:
+        captured = convert(message, Captured)
+        words = split_words(captured.text)
+        tokens = captured.tokens or next(iter(captured.asrTokens or ()), [])
+        timed = tidy([Word(token.value, token.time.start, token.time.end) for token in tokens if token.time])
+        if len(timed) == len(words):  # the text is the authority: Rhasspy may have changed its case
+            words = [Word(word.text, token.start, token.end) for word, token in zip(words, timed, strict=True)]
+        final = not topic.endswith(PARTIAL.rpartition("/")[2])
+        return [Update(words, final, end_of_turn=final)]

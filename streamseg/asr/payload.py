@@ -1,0 +1,77 @@
+"""Bytes or text -> a map, or plain text."""
+
+import ast
+import re
+import warnings
+from typing import Any
+
+import msgpack
+import msgspec
+
+from streamseg.asr.base import Message
+from streamseg.errors import InputError
+from streamseg.limits import MAX_NESTING
+
+MAX_REPR_CHARS = 1 << 16  # Python's parser is slow, and Vosk's payloads are one utterance
+JSON_ARRAY = re.compile(r"""\[\s*(?:[{\["]|\]|-?\d[\d.]*\s*,)""")
+_SMALL = 2 * MAX_NESTING  # bytes that cannot hold more nesting than the limit in JSON
+_decode_json = msgspec.json.Decoder().decode
+
+
+def is_msgpack_map(data: bytes) -> bool:
+    # 0xde and 0xdf also begin Thaana and N'Ko letters, but then a continuation byte follows.
+    return b"\x80" <= data[:1] <= b"\x8f" or (data[:1] in (b"\xde", b"\xdf") and data[1:2] < b"\x80")
+
+
+def parse(payload: bytes | str) -> Message | str:
+    if not isinstance(payload, str):
+        if is_msgpack_map(payload):
+            try:
+                return checked(msgpack.unpackb(payload))
+            except ValueError as error:
+                raise InputError(f"malformed msgpack: {str(error)[:80] or type(error).__name__}") from None
+        try:
+            payload = payload.decode()
+        except UnicodeDecodeError as error:
+            raise InputError(f"byte {error.start} is not UTF-8") from None
+    text = payload.removeprefix("\ufeff")
+    opening = text.lstrip()
+    if opening.startswith("{"):
+        return parse_map(opening)
+    if JSON_ARRAY.match(opening):
+        raise InputError("a message must be a JSON object, not an array")
+    return text
+
+
+def parse_map(text: str) -> Message:
+    try:
+        message: Message = _python_map(text) if text.startswith("{'") else _decode_json(text)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise InputError(f"malformed JSON: {str(error).removeprefix('JSON is malformed: ')}") from None
+    except RecursionError:
+        raise InputError(f"nested deeper than the limit of {MAX_NESTING}") from None
+    return checked(message) if len(text) > _SMALL and text.count("[") + text.count("{") > MAX_NESTING else message
+
+
+def checked(message: Any) -> Message:
+    """Refuses what is not a map, or nests too deeply."""
+    if not isinstance(message, dict):
+        raise InputError(f"a message must be a map, not {type(message).__name__}")
+    level: list[Any] = [message]
+    for _ in range(MAX_NESTING):
+        level = [v for item in level for v in (item.values() if type(item) is dict else item) if type(v) in (dict, list)]
+        if not level:
+            return message
+    raise InputError(f"nested deeper than the limit of {MAX_NESTING}")
+
+
+def _python_map(text: str) -> Any:
+    """Vosk's sample MQTT server publishes a dict's repr."""
+    if len(text) <= MAX_REPR_CHARS:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                # Through JSON, so that nothing but JSON's types and valid text comes out.
+                return checked(_decode_json(msgspec.json.encode(ast.literal_eval(text))))
+        except (SyntaxError, ValueError, TypeError, MemoryError):
+            pass
+    raise InputError("malformed JSON: keys need double quotes")

@@ -1,0 +1,64 @@
+"""The user's options, checked against the model that must serve them."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from streamseg.errors import OptionError
+from streamseg.limits import DEFAULT_MAX_WORDS, DEFAULT_TURN_TIMEOUT, MAX_SEGMENT_WORDS
+from streamseg.models.base import UNIT_HEADS, Model, Thresholds
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """docs/python.md describes each."""
+
+    window: int | None = None
+    unit: Literal["clause", "sentence"] | None = None
+    threshold: float | None = None
+    eager: bool = False
+    max_words: int = DEFAULT_MAX_WORDS
+    turn_timeout: float = DEFAULT_TURN_TIMEOUT
+    format: str | None = None
+    finals_only: bool = False
+    decisions: bool = False
+    punctuate: bool = False
+    ignore_punctuation: bool = False
+    turn_per_line: bool = False
+    turn_ends: bool = False
+    details: bool = False
+
+
+class Settings:
+    """Options with the model's defaults filled in. One instance serves any number of streams."""
+
+    def __init__(self, model: Model, options: Options) -> None:
+        self.model, self.options = model, options
+        window = model.window if options.window is None else options.window
+        unit = options.unit or next(unit for unit in UNIT_HEADS if unit in model.thresholds)
+        _check(model, options, window, unit)
+        own = model.thresholds[unit]
+        due = own.due if options.threshold is None else options.threshold
+        self.unit = unit
+        self.lookahead = int(window) // 2
+        self.head = UNIT_HEADS[unit]
+        self.thresholds = Thresholds(due, max(due, own.eager), max(due, own.silence))
+        self.sentence_threshold = due if unit == "sentence" else model.thresholds.get("sentence", own).due
+        # Where a clause can end, a recogniser's full stop is believable, whichever unit is cut.
+        self.mark_head = UNIT_HEADS["clause" if "clause" in model.thresholds else unit]
+
+
+def _check(model: Model, options: Options, window: int, unit: str) -> None:
+    if window not in model.windows:
+        raise OptionError(f"model {model.name} serves window {', '.join(map(str, model.windows))}, not {window!r}")
+    if unit not in model.thresholds:
+        raise OptionError(f"model {model.name} serves unit {', '.join(model.thresholds)}, not {unit!r}")
+    if options.eager and not model.scores_early:
+        raise OptionError(f"model {model.name} cannot cut early, so it does not serve --eager")
+    if options.punctuate and not model.punctuates:
+        raise OptionError(f"model {model.name} has not learnt punctuation, so it does not serve --punctuate")
+    if options.threshold is not None and not 0 <= options.threshold <= 1:
+        raise OptionError(f"--threshold must be from 0 to 1, not {options.threshold}")
+    if not isinstance(options.max_words, int) or not 1 <= options.max_words <= MAX_SEGMENT_WORDS:
+        raise OptionError(f"--max-words must be from 1 to {MAX_SEGMENT_WORDS}, not {options.max_words!r}")
+    if not options.turn_timeout >= 0:
+        raise OptionError(f"--turn-timeout must be 0 or more seconds, not {options.turn_timeout}")

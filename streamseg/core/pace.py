@@ -1,0 +1,33 @@
+"""Learns how a stream's messages arrive, to tell a speaker's silence from a recogniser's."""
+
+from msgspec import Struct
+
+SILENCE = 0.6  # seconds without new words before the short timer fires
+REAL_PAUSE = 0.3  # between two words' times; less means that the speaker never stopped
+SPEAKING_RATE = 1.2  # words a second; a burst with fewer must have held a real pause
+MARGIN = 1.25  # on the usual gap
+
+
+class Pace(Struct, gc=False, array_like=True):
+    partial_gap: float = 2.0  # the usual gap between messages while a partial is open, cautious at first
+    burst_gap: float = 0.0  # the same between finals that cut speech short
+    doubt: float = 0.0  # how often, lately, a silence was only the recogniser's
+
+    def saw_partial_gap(self, seconds: float) -> None:
+        self.partial_gap = _follow_peaks(self.partial_gap, seconds)
+
+    def saw_silence(self, seconds: float, real: bool) -> None:
+        self.doubt += 0.4 * ((not real) - self.doubt)
+        if not real:
+            self.burst_gap = _follow_peaks(self.burst_gap, seconds)
+
+    def patience(self, partial_open: bool) -> float:
+        """How long without words counts as silence."""
+        if partial_open:
+            return SILENCE + MARGIN * self.partial_gap
+        return SILENCE + MARGIN * self.burst_gap if self.doubt > 0.2 else SILENCE
+
+
+def _follow_peaks(usual: float, seconds: float) -> float:
+    """Rises at once and falls slowly: waiting too long costs less than a wrong cut."""
+    return max(seconds, usual + 0.1 * (seconds - usual))

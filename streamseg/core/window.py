@@ -1,0 +1,53 @@
+"""The ring buffer that holds a stream's words from their arrival until they leave in a segment."""
+
+from msgspec import Struct
+
+from streamseg.events import Reason, Word
+
+
+class Slot(Struct, gc=False, array_like=True):
+    """A word, and the verdict on the gap after it once there is one."""
+
+    word: Word
+    score: float = 0.0
+    cut: Reason | None = None
+    mark: str = ""
+    decided_by: int = -1  # the newest word that the verdict rests on
+
+
+_VACANT = Slot(Word(""))
+
+
+class Window:
+    """Words `first` to `count - 1` of the stream. Word i is at `slots[i % size]`."""
+
+    __slots__ = ("count", "first", "size", "slots")
+
+    def __init__(self, size: int, first: int = 0) -> None:
+        self.size = size
+        self.slots = [_VACANT] * size
+        self.first = self.count = first
+
+    def add(self, slot: Slot) -> int:
+        """Returns the word's index in the stream."""
+        index = self.count
+        self.slots[index % self.size] = slot
+        self.count = index + 1
+        return index
+
+    def at(self, index: int) -> Slot:
+        return self.slots[index % self.size]
+
+    def peek(self, stop: int) -> list[Slot]:
+        """The oldest words, up to `stop - 1`."""
+        begin = self.first % self.size
+        end = begin + stop - self.first
+        return self.slots[begin:end] if end <= self.size else self.slots[begin:] + self.slots[: end - self.size]
+
+    def take(self, stop: int) -> list[Slot]:
+        """Removes the oldest words, up to `stop - 1`."""
+        taken, slots, size = self.peek(stop), self.slots, self.size
+        for index in range(self.first, stop):
+            slots[index % size] = _VACANT
+        self.first = stop
+        return taken

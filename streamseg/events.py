@@ -1,0 +1,92 @@
+"""What goes into the core (words, updates) and what comes out (segments, decisions, turn ends)."""
+
+from typing import ClassVar, Literal
+
+from msgspec import Struct
+
+Reason = Literal["model", "turn_end", "silence", "timeout", "max_words"]
+
+
+class Word(Struct, gc=False, array_like=True):
+    """One token without white space. Times are seconds."""
+
+    text: str
+    start: float | None = None
+    end: float | None = None
+    pos: str | None = None
+    speaker: str | None = None
+    rough: bool = False  # the times are estimates, so short pauses cannot be read from them
+
+
+class Update(Struct, gc=False):
+    """One change to a stream, whichever recogniser sent it."""
+
+    words: list[Word] | None = None  # replaces the open partial; None leaves it alone
+    final: bool = True
+    end_of_turn: bool = False
+    channel: str | None = None
+    speaker: str | None = None
+    attach: str = ""  # continues the last word: late punctuation, or the rest of a word
+    end_of_channel: bool = False
+
+
+class Segment(Struct, tag_field="type", tag="segment", kw_only=True, omit_defaults=True):
+    """A finished clause or sentence."""
+
+    type: ClassVar[str] = "segment"
+    stream: str
+    run: str | None = None
+    index: int
+    text: str
+    first: int
+    last: int
+    start: float | None
+    end: float | None
+    speaker: str | None
+    score: float
+    reason: Reason
+    siteId: str | None = None
+    sessionId: str | None = None
+
+
+class DetailedSegment(Segment, tag="segment", kw_only=True):
+    """A segment with what captions need: its words, and the score of the gap after each."""
+
+    words: list[Word]
+    scores: list[float]
+
+
+class Decision(Struct, tag_field="type", tag="decision", kw_only=True, omit_defaults=True):
+    """The verdict on the gap after one word."""
+
+    type: ClassVar[str] = "decision"
+    stream: str
+    run: str | None = None
+    word: int
+    boundary: bool
+    score: float
+    siteId: str | None = None
+    sessionId: str | None = None
+
+
+class TurnEnd(Struct, tag_field="type", tag="turn_end", kw_only=True, omit_defaults=True):
+    """The speaker has finished, and every word up to `last` is out."""
+
+    type: ClassVar[str] = "turn_end"
+    stream: str
+    run: str | None = None
+    last: int
+    siteId: str | None = None
+    sessionId: str | None = None
+
+
+Event = Segment | Decision | TurnEnd
+
+
+class Origin(Struct, frozen=True, gc=False):
+    """The fields that say which stream an event belongs to."""
+
+    stream: str
+    run: str | None = None
+    site: str | None = None
+    session: str | None = None

@@ -1,0 +1,12 @@
+"""Sizes past which input is refused (docs/messages.md lists them), and the default limits of a segment."""
+
+MAX_WORD_CHARS = 4096  # room for a URL, or a paragraph in a script without spaces
+MAX_NAME_CHARS = 256  # stream, speaker and session names
+MAX_PAYLOAD_BYTES = 1 << 20  # one MQTT message
+MAX_DOCUMENT_BYTES = 64 << 20  # one message on stdin: Whisper writes a whole recording as one
+MAX_NESTING = 32  # the deepest recogniser format uses 8
+MAX_STREAMS = 10_000
+MAX_SEGMENT_WORDS = 1_000_000
+
+DEFAULT_MAX_WORDS = 60
+DEFAULT_TURN_TIMEOUT = 5.0

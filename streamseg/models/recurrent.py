@@ -1,0 +1,126 @@
+"""The recurrent model: embeddings -> stacked GRUs -> a dense head -> a row of scores."""
+
+from bisect import bisect
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from msgspec import Meta, Struct
+from numpy.typing import NDArray
+
+from streamseg.errors import ModelError
+from streamseg.events import Word
+from streamseg.models import features
+from streamseg.models import recurrent_kernel as kernel
+from streamseg.models.base import LOOKAHEADS, ROW_SIZE, CodeCache, Model, Thresholds
+from streamseg.models.features import DURATION_EDGES, LONG_PAUSE, PAUSE_EDGES
+from streamseg.models.file import Array
+from streamseg.normalise import normalise
+
+MAX_VOCABULARY = 65_000
+MAX_WIDTH = 512  # keeps a layer's worst-case sum within int32
+
+
+class Matrix(Struct):
+    """int8 rows, each with its own scale."""
+
+    values: Array
+    scales: Array
+
+    @classmethod
+    def quantise(cls, matrix: NDArray[Any]) -> "Matrix":
+        scales = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / 127
+        return cls(Array.of(np.rint(matrix / scales[:, None]), "i1"), Array.of(scales, "f4"))
+
+    def restore(self) -> NDArray[np.float32]:
+        return np.multiply(self.values.read("i1", None, None), self.scales.read("f4", None)[:, None], dtype=np.float32)
+
+
+class Dense(Struct):
+    matrix: Matrix
+    biases: Array
+
+
+class Layer(Struct):
+    """One GRU, with its gates in torch's order."""
+
+    inputs: Dense
+    hidden: Dense
+    initial: Array
+
+
+class RecurrentWeights(Struct):
+    """The body of a recurrent model file."""
+
+    vocabulary: Annotated[list[str], Meta(max_length=MAX_VOCABULARY)]
+    table: Matrix
+    layers: Annotated[list[Layer], Meta(min_length=1, max_length=4)]
+    head: Dense
+    output: Dense
+    thresholds: Annotated[dict[Literal["clause", "sentence"], Thresholds], Meta(min_length=1)]
+    punctuates: bool
+
+
+class RecurrentModel(Model):
+    window = 6
+    windows = tuple(range(2, 2 * LOOKAHEADS, 2))
+    scores_early = True
+
+    def __init__(self, weights: RecurrentWeights) -> None:
+        self.thresholds = {str(unit): levels for unit, levels in weights.thresholds.items()}
+        self.punctuates = weights.punctuates
+        self._ids = {key: number for number, key in enumerate(weights.vocabulary, features.RESERVED_IDS)}
+        self.codes = CodeCache(self._code)
+        initial = [layer.initial.read("f4", None).clip(-1, 1) * kernel.STATE_SCALE for layer in weights.layers]
+        self.initial_state = np.rint(np.concatenate([*initial, np.zeros(2 * features.REPEAT_REACH)])).astype(np.int16)
+        arrays = _lay_out(weights, [len(state) for state in initial])
+        self.step = partial(kernel.step, *arrays)
+        self.run = partial(kernel.run, *arrays)
+
+    def _code(self, text: str) -> int:
+        key = normalise(text)
+        return self._ids.get(key, features.UNKNOWN_ID) | features.suffix_id(key) << 16
+
+    def encode(self, word: Word, previous: Word | None) -> int:
+        code, start = self.codes[word.text], word.start
+        if start is None:
+            return code
+        if previous is not None and previous.end is not None:
+            pause = 1 + bisect(PAUSE_EDGES, start - previous.end)
+            if pause >= LONG_PAUSE or not word.rough:
+                code |= pause << 32
+        if word.end is not None and not word.rough:
+            code |= bisect(DURATION_EDGES, word.end - start) << 40
+        return code
+
+
+def _lay_out(weights: RecurrentWeights, layer_sizes: list[int]) -> tuple[NDArray[Any], ...]:
+    """Checks every shape, and builds the kernel's table, weights, floats and sizes."""
+    rows = features.FIRST_WORD + features.RESERVED_IDS + len(weights.vocabulary)
+    table = weights.table.values.read("i1", rows, None)
+    head_size = len(weights.head.biases.read("f4", None))
+    if any(size % 2 or size > MAX_WIDTH for size in (table.shape[1], head_size, *layer_sizes)):
+        raise ModelError(f"layer widths must be even and at most {MAX_WIDTH}")
+    matrices, floats = [], [weights.table.scales.read("f4", rows)]
+
+    def add(dense: Dense, outputs: int, inputs: int, input_scale: int) -> None:
+        matrices.append(kernel.pack(dense.matrix.values.read("i1", outputs, inputs)))
+        floats.extend([dense.matrix.scales.read("f4", outputs) / input_scale, dense.biases.read("f4", outputs)])
+
+    below = table.shape[1], kernel.WIDE_SCALE
+    for layer, size in zip(weights.layers, layer_sizes, strict=True):
+        add(layer.inputs, 3 * size, *below)
+        below = size, kernel.STATE_SCALE
+        add(layer.hidden, 3 * size, *below)
+    add(weights.head, head_size, sum(layer_sizes), kernel.STATE_SCALE)
+    add(weights.output, ROW_SIZE, head_size, kernel.WIDE_SCALE)
+    firsts = [features.FIRST_DURATION, features.FIRST_REPEAT, features.FIRST_SUFFIX, features.FIRST_WORD]
+    sizes = np.array([*firsts, head_size, *layer_sizes], np.int64)
+    return table, _cache_aligned(np.concatenate(matrices)), np.concatenate(floats), sizes
+
+
+def _cache_aligned(values: NDArray[np.int8]) -> NDArray[np.int8]:
+    block = np.empty(len(values) + 64, np.int8)
+    aligned = block[-block.ctypes.data % 64 :][: len(values)]
+    aligned[:] = values
+    return aligned

@@ -1,0 +1,1 @@
+"""Corpora, scoring and the trainers. Only the `recurrent` package needs torch."""

@@ -1,0 +1,111 @@
+"""Reads labelled speech: corpus JSON Lines, one segment per line, or punctuated text."""
+
+import bz2
+import gzip
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import IO, Any, Literal
+
+import msgspec
+
+from streamseg.core.punctuation import ends_sentence, trailing_mark
+from streamseg.errors import InputError
+from streamseg.events import Word
+from streamseg.normalise import fold
+
+Form = Literal["auto", "jsonl", "lines", "punctuated"]
+
+_OPENERS: dict[str, Callable[..., IO[Any]]] = {".xz": lzma.open, ".gz": gzip.open, ".bz2": bz2.open}
+
+
+class Turn(msgspec.Struct, gc=False):
+    """One speaker turn. A unit ends after each word in `ends`; the other lists have one entry per word."""
+
+    words: list[str]
+    ends: list[int]
+    dialogue: str | int | None = None
+    speaker: str | int | None = None
+    start: list[float | None] | None = None
+    end: list[float | None] | None = None
+    punct: list[str] | None = None
+    pos: list[str] | None = None
+    finals: list[int] | None = None
+
+    def __post_init__(self) -> None:
+        size = len(self.words)
+        if any(values is not None and len(values) != size for values in (self.start, self.end, self.punct, self.pos)):
+            raise ValueError("`start`, `end`, `punct` and `pos` need one entry per word")
+        if self.ends and not 0 <= min(self.ends) <= max(self.ends) < size:
+            raise ValueError("`ends` points outside `words`")
+
+    def as_words(self, times: bool = True, tags: bool = True) -> list[Word]:
+        absent = [None] * len(self.words)
+        starts, ends = ((self.start or absent, self.end or absent) if times else (absent, absent))
+        return list(map(Word, self.words, starts, ends, (tags and self.pos) or absent))
+
+    def piece(self, first: int, stop: int) -> "Turn":
+        """Words first..stop-1 as a turn of their own."""
+        lists = {name: getattr(self, name) for name in ("words", "start", "end", "punct", "pos")}
+        cut = {name: values[first:stop] for name, values in lists.items() if values is not None}
+        ends = [end - first for end in self.ends if first <= end < stop]
+        return Turn(ends=ends, dialogue=self.dialogue, speaker=self.speaker, **cut)
+
+
+def read_corpus(path: Path, form: Form = "auto") -> list[Turn]:
+    """Every turn that has words. `.xz`, `.gz` and `.bz2` files are unpacked."""
+    try:
+        with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig") as file:
+            lines = [line.strip() for line in file]
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
+    if form == "auto":
+        form = _guess_form(lines)
+    turns = list(_json_turns(path, lines) if form == "jsonl" else _text_turns(lines, form == "punctuated"))
+    if not turns:
+        raise InputError(f"{path}: holds no words; give JSON Lines, one segment per line, or punctuated text")
+    return turns
+
+
+def _guess_form(lines: list[str]) -> Form:
+    sample = [line for line in lines[:5000] if line]
+    if sample and sample[0].startswith(("{", "[{", '["')):
+        return "jsonl"
+    # One segment per line has few sentence marks inside its lines.
+    inside = sum(ends_sentence(word) for line in sample for word in line.split()[:-1])
+    return "punctuated" if inside > 0.1 * len(sample) else "lines"
+
+
+def _json_turns(path: Path, lines: list[str]) -> Iterator[Turn]:
+    decode = msgspec.json.Decoder(Turn).decode
+    for number, line in enumerate(lines, 1):
+        try:
+            if line and (turn := decode(line)).words:
+                yield turn
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise InputError(f"{path}, line {number}: {error}; each line needs `words` and `ends`") from None
+
+
+def _text_turns(lines: list[str], punctuated: bool) -> Iterator[Turn]:
+    for _, paragraph in groupby(lines, key=bool):
+        words: list[str] = []
+        marks: list[str] = []
+        ends: set[int] = set()
+        for line in paragraph:
+            for token in line.split():
+                if key := fold(token):
+                    # The marks are the labels, so the words must not give them away.
+                    words.append(token if token.startswith("%") else key)
+                    marks.append("")
+                if words:
+                    marks[-1] = trailing_mark(token) or marks[-1]
+            if words and not punctuated:
+                ends.add(len(words) - 1)
+        if words:
+            if punctuated:
+                ends = {i for i, mark in enumerate(marks) if mark in (".", "?")} | {len(words) - 1}
+            yield Turn(words, sorted(ends), punct=marks if punctuated else None)

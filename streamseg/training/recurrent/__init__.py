@@ -1,0 +1,1 @@
+"""Trains the recurrent model and its teacher. Needs the `train` extra."""
