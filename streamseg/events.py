@@ -4,6 +4,7 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
+Unit = Literal["clause", "sentence"]
 Reason = Literal["model", "turn_end", "silence", "timeout", "max_words"]
 
 

@@ -5,8 +5,12 @@ MAX_NAME_CHARS = 256  # stream, speaker and session names
 MAX_PAYLOAD_BYTES = 1 << 20  # one MQTT message
 MAX_DOCUMENT_BYTES = 64 << 20  # one message on stdin: Whisper writes a whole recording as one
 MAX_NESTING = 32  # the deepest recogniser format uses 8
+MAX_TOPIC_BYTES = 1024
+MAX_TOPIC_LEVELS = 64  # mosquitto hangs up on 200, which an answer's prefix must not reach
+MAX_WAITING_BYTES = 64 << 20  # of messages held back from streams that send faster than their share
 MAX_STREAMS = 10_000
 MAX_SEGMENT_WORDS = 1_000_000
 
 DEFAULT_MAX_WORDS = 60
 DEFAULT_TURN_TIMEOUT = 5.0
+DEFAULT_IDLE_TIMEOUT = 600.0

@@ -26,7 +26,7 @@ _STANDARD = list(_SPELLINGS)
 
 def fold(text: str) -> str:
     """The word without letter case or the punctuation around it. Empty if it is all punctuation."""
-    # upper() first, so that a word and its capitals fold alike even for "ı" and "ß".
+    # upper() first, so that a word and its capitals fold alike even for the Turkish dotless i.
     text = unicodedata.normalize("NFKC", text.translate(_APOSTROPHES).upper().casefold())
     core = _CORE.search(text)
     return core[0].replace(".", "") if core else ""

@@ -4,13 +4,13 @@ import os
 from collections.abc import Mapping
 from math import inf, isfinite
 from time import monotonic
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
-from streamseg.asr.base import tidy
+from streamseg.asr.base import Message, tidy
 from streamseg.asr.payload import parse
 from streamseg.core.options import Options, Settings
 from streamseg.errors import InputError, OptionError
-from streamseg.events import Event, Segment, Update, Word
+from streamseg.events import Event, Segment, Unit, Update, Word
 from streamseg.limits import MAX_WORD_CHARS
 from streamseg.models import load_model
 from streamseg.models.base import Model
@@ -22,7 +22,7 @@ _SAME_CLOCK = 86_400  # a first tick further ahead than this is on a clock other
 
 class OptionArguments(TypedDict, total=False):
     window: int | None
-    unit: Literal["clause", "sentence"] | None
+    unit: Unit | None
     threshold: float | None
     eager: bool
     max_words: int
@@ -74,14 +74,15 @@ class Segmenter:
             self._stream.apply(Update(tidy([Word(word, start, end, pos)]) or None), now)
         return self._table.drain() if self._out else []
 
-    def feed(self, message: Mapping[str, Any] | str | bytes, topic: str = "", *, now: float | None = None) -> list[Event]:
+    def feed(
+        self, message: Mapping[str, Any] | str | bytes, topic: str = "", *, now: float | None = None
+    ) -> list[Event]:
         """Adds a native or recogniser's message: a map, its JSON or msgpack, or plain text."""
-        if isinstance(message, str):
-            parsed = message if self._table.forced and self._table.forced.name == "text" else parse(message)
-        elif isinstance(message, dict):
+        parsed: Message | str
+        if isinstance(message, dict):
             parsed = message
-        elif isinstance(message, bytes | bytearray):
-            parsed = parse(bytes(message))
+        elif isinstance(message, str | bytes | bytearray):
+            parsed = parse(bytes(message) if isinstance(message, bytearray) else message, self._table.forced)
         elif isinstance(message, Mapping):
             parsed = dict(message)
         else:
@@ -95,12 +96,13 @@ class Segmenter:
             now = monotonic() + self._clock_offset
         if not self._ticked:
             self._ticked = True
-            if any(stream.heard != inf and not 0 <= now - stream.heard < _SAME_CLOCK for stream in self._table.streams()):
+            if any(
+                stream.heard != inf and not 0 <= now - stream.heard < _SAME_CLOCK for stream in self._table.streams()
+            ):
                 self._table.restart_timers(now)
         self._clock_offset = now - monotonic()
         self._stream.tick(now)
-        for _ in self._table.tick(now):
-            pass
+        list(self._table.tick(now))
         return self._table.drain()
 
     def end_turn(self) -> list[Event]:

@@ -67,6 +67,7 @@ class SourceTable:
         self.out: list[Event] = []
         self.tally = Tally()
         self.stream_count = 0
+        self.on_open: Callable[[Source], None] = lambda source: None
         self.on_free: Callable[[Source], None] = lambda source: None
         self.forced = asr.decoder_named(settings.options.format) if settings.options.format else None
         self._new_run = new_run
@@ -78,17 +79,18 @@ class SourceTable:
         self.out.clear()
         return events
 
-    def feed(self, message: Message | str, now: float, topic: str = "") -> Source | None:
+    def feed(self, message: Message | str, now: float, topic: str = "") -> None:
         """Applies one message whole, or raises InputError and changes nothing."""
-        source = self.route(message, topic)
-        if source is not None:
-            self.apply(source, message, now, topic)
-        return source
+        if not self.ignores(topic):
+            self.apply(self.route(message, topic), message, now, topic)
 
-    def route(self, message: Message | str, topic: str) -> Source | None:
+    @staticmethod
+    def ignores(topic: str) -> bool:
+        """Hermes carries audio, intents and spoken replies too."""
+        return topic.startswith(hermes.ROOT) and topic not in hermes.TOPICS
+
+    def route(self, message: Message | str, topic: str) -> Source:
         """The source that a message belongs to: a known one, or one that `apply` will add."""
-        if topic.startswith(hermes.ROOT) and topic not in hermes.TOPICS:
-            return None
         origin = None
         if not isinstance(message, str):
             try:
@@ -107,7 +109,9 @@ class SourceTable:
         return self.sources.get((topic, name)) or Source(topic, origin or Origin(name), (self.forced or Native)())
 
     def apply(self, source: Source, message: Message | str, now: float, topic: str) -> None:
-        decoder, updates = self._decode(source.decoder, message, topic)
+        self.accept(source, *self.decode(source, message, topic), now)
+
+    def accept(self, source: Source, decoder: Decoder, updates: list[Update], now: float) -> None:
         streams = source.streams
         for update in updates:
             if update.channel not in streams and (update.words or update.attach or update.speaker):
@@ -142,9 +146,12 @@ class SourceTable:
         stream = source.streams[channel] = Stream(self.settings, origin, self.out, self.tally)
         self.sources[source.key] = source
         self.stream_count += 1
+        self.on_open(source)
         return stream
 
-    def _decode(self, decoder: Decoder, message: Message | str, topic: str) -> tuple[Decoder, list[Update]]:
+    def decode(self, source: Source, message: Message | str, topic: str) -> tuple[Decoder, list[Update]]:
+        """The message's updates, and the decoder that the source has from now on."""
+        decoder = source.decoder
         if isinstance(message, str):
             updates = decoder.decode_text(message)
             return decoder, text_updates(message, self.settings.options.turn_per_line) if updates is None else updates

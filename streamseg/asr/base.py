@@ -1,14 +1,18 @@
 """What every decoder shares."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any, ClassVar
+from functools import reduce
+from operator import or_
+from types import GenericAlias, UnionType
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, cast, get_args, get_origin
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, defstruct, field, structs
 
 from streamseg.errors import InputError
 from streamseg.events import Update, Word
 from streamseg.limits import MAX_NAME_CHARS, MAX_WORD_CHARS
 
+S = TypeVar("S", bound=Struct)
 Message = dict[str, Any]
 Time = Annotated[float, Meta(ge=-1e18, le=1e18)]  # the bounds keep NaN and infinity out
 Name = Annotated[str, Meta(max_length=MAX_NAME_CHARS)] | int | None
@@ -44,6 +48,28 @@ class Decoder(Struct):
     def flush(self) -> list[Update]:
         """Words that the decoder itself is holding, at the end of input."""
         return []
+
+
+def either_case(schema: type[S], case: Literal["camel", "pascal"], keys: dict[str, str] | None = None) -> type[S]:
+    """A twin of a snake-case schema, and of the schemas in it, that reads keys in another case."""
+
+    def twin(kind: Any) -> Any:
+        if isinstance(kind, type) and issubclass(kind, Struct):
+            defaults = {
+                f.name: f.default_factory() if callable(f.default_factory) else f.default for f in structs.fields(kind)
+            }
+            fields = [
+                (f.name, twin(f.type), field(default=defaults[f.name], name=(keys or {}).get(f.name)))
+                for f in structs.fields(kind)
+            ]
+            return defstruct(kind.__name__, fields, rename=case)
+        if get_origin(kind) is list:
+            return GenericAlias(list, twin(get_args(kind)[0]))
+        if get_origin(kind) is UnionType:
+            return reduce(or_, map(twin, get_args(kind)))
+        return kind
+
+    return cast(type[S], twin(schema))
 
 
 def label(name: str | int | None) -> str | None:

@@ -42,7 +42,9 @@ class Native(Decoder):
         if native.words:  # with both keys, `text` is the same words without their times
             words = tidy(
                 [
-                    Word(item) if isinstance(item, str) else Word(item.word, item.start, item.end, item.pos, label(item.speaker))
+                    Word(item)
+                    if isinstance(item, str)
+                    else Word(item.word, item.start, item.end, item.pos, label(item.speaker))
                     for item in native.words
                 ]
             )

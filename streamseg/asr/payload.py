@@ -8,12 +8,16 @@ from typing import Any
 import msgpack
 import msgspec
 
-from streamseg.asr.base import Message
+from streamseg.asr.base import Decoder, Message
+from streamseg.asr.native import Text
+from streamseg.asr.whisper_streaming import LINE
 from streamseg.errors import InputError
 from streamseg.limits import MAX_NESTING
 
 MAX_REPR_CHARS = 1 << 16  # Python's parser is slow, and Vosk's payloads are one utterance
 JSON_ARRAY = re.compile(r"""\[\s*(?:[{\["]|\]|-?\d[\d.]*\s*,)""")
+_COLUMNS_OPENING = re.compile(r";;|\d[\d.]*+\s++\d|\S++\s++\S++\s++\d*+\.\d")
+_CTM_LINE = re.compile(r"\s*\S+\s+\S+\s+\d*\.\d+\s+\d*\.\d+\s+\S+(?:\s+\S+){0,3}\s*")
 _SMALL = 2 * MAX_NESTING  # bytes that cannot hold more nesting than the limit in JSON
 _decode_json = msgspec.json.Decoder().decode
 
@@ -23,7 +27,7 @@ def is_msgpack_map(data: bytes) -> bool:
     return b"\x80" <= data[:1] <= b"\x8f" or (data[:1] in (b"\xde", b"\xdf") and data[1:2] < b"\x80")
 
 
-def parse(payload: bytes | str) -> Message | str:
+def parse(payload: bytes | str, forced: type[Decoder] | None = None) -> Message | str:
     if not isinstance(payload, str):
         if is_msgpack_map(payload):
             try:
@@ -35,12 +39,39 @@ def parse(payload: bytes | str) -> Message | str:
         except UnicodeDecodeError as error:
             raise InputError(f"byte {error.start} is not UTF-8") from None
     text = payload.removeprefix("\ufeff")
+    if forced is Text:
+        return text
     opening = text.lstrip()
     if opening.startswith("{"):
         return parse_map(opening)
     if JSON_ARRAY.match(opening):
         raise InputError("a message must be a JSON object, not an array")
+    if forced is None:
+        refuse_columns(opening)
     return text
+
+
+def refuse_columns(text: str) -> None:
+    """Raises if the text plainly is CTM or whisper_streaming lines, whose numbers are not speech."""
+    if not _COLUMNS_OPENING.match(text):
+        return
+    lines = [line for line in text[:8192].splitlines() if line.strip()]
+    rows = [line for line in (lines[:-1] if len(lines) > 2 else lines) if not line.startswith(";;")][:5]
+    timed = [found for row in rows if (found := LINE.fullmatch(row)) and int(found["begin"]) <= int(found["end"])]
+    if all(map(_CTM_LINE.fullmatch, rows)):
+        name = "ctm"
+    # One line that starts with two numbers could be speech, and so could someone counting.
+    elif len(timed) == len(rows) and (
+        timed[0]["emission"]
+        or (timed[0]["text"] or "").startswith(" ")
+        or (len(timed) > 1 and int(timed[1]["end"]) > 500)
+    ):
+        name = "whisper-streaming"
+    else:
+        return
+    raise InputError(
+        f"the input looks like {name} lines; read them with --format {name}, or as speech with --format text"
+    )
 
 
 def parse_map(text: str) -> Message:
@@ -59,7 +90,9 @@ def checked(message: Any) -> Message:
         raise InputError(f"a message must be a map, not {type(message).__name__}")
     level: list[Any] = [message]
     for _ in range(MAX_NESTING):
-        level = [v for item in level for v in (item.values() if type(item) is dict else item) if type(v) in (dict, list)]
+        level = [
+            v for item in level for v in (item.values() if type(item) is dict else item) if type(v) in (dict, list)
+        ]
         if not level:
             return message
     raise InputError(f"nested deeper than the limit of {MAX_NESTING}")

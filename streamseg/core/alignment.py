@@ -4,6 +4,7 @@ Words are matched by spelling, with times to settle doubts. Indices mean nothing
 add, drop, join or split words anywhere.
 """
 
+import re
 from functools import lru_cache
 from itertools import groupby
 
@@ -13,10 +14,9 @@ from streamseg.normalise import fold
 _REACH = 24  # emitted words that are aligned, and how far a revision may move their end
 _AHEAD = 4  # pending words that help to place the end
 _NUMBER = "#"
-_NUMBER_WORDS = frozenset(
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand "
-    "million billion percent dollars cents".split()
+_NUMERIC = re.compile(
+    r"\d|(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand|[mb]illion"
+    r"|(?:twen|thir|four?|for|fif|six|seven|eigh|nine)(?:teen|ty)|percent|dollars|cents)(?:-|$)"
 )
 
 _fold = lru_cache(maxsize=4096)(fold)
@@ -82,7 +82,7 @@ def says_again(old: list[Word], words: list[Word], strict: bool) -> bool:
 
 def _numbers_masked(keys: list[str]) -> list[str]:
     """Formatting turns "twenty five" into "25", so any number matches any other."""
-    return [_NUMBER if key[:1].isdigit() or key.partition("-")[0] in _NUMBER_WORDS else key for key in keys]
+    return [_NUMBER if _NUMERIC.match(key) else key for key in keys]
 
 
 def _runs_joined(keys: list[str]) -> list[str]:

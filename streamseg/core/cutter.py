@@ -151,12 +151,11 @@ class Cutter:
 
     def _cut_early(self, word: Word, rows: "memoryview[float]", at: int, newest: int) -> None:
         settings = self.settings
-        if settings.model.scores_early and word.text[-1] in POSSIBLE_ENDINGS and self._is_marked(word):
-            # A recogniser's full stop is as good a sign as a silence.
-            if rows[at + SILENT + settings.mark_head] > MARK_AT_ONCE:
-                self._settle(newest, rows, at, newest, "model")
-                return
-        if self.options.eager:
+        marked = settings.model.scores_early and word.text[-1] in POSSIBLE_ENDINGS and self._is_marked(word)
+        # A recogniser's full stop is as good a sign as a silence.
+        if marked and rows[at + SILENT + settings.mark_head] > MARK_AT_ONCE:
+            self._settle(newest, rows, at, newest, "model")
+        elif self.options.eager:
             scores, sure = at + settings.head + newest, settings.thresholds.eager
             for gap in range(newest, self.decided - 1, -1):
                 if rows[scores - gap] > sure:
@@ -196,14 +195,20 @@ class Cutter:
         window, scorer, settings = self.window, self.scorer, self.settings
         counts = window.first, self.released, self.decided, self.turn_first
         maker = settings.model.fingerprint, settings.lookahead, settings.head
-        return CutterState(*counts, window.peek(window.count), *maker, scorer.checkpoint(window.count), scorer.checkpoints)
+        return CutterState(
+            *counts, window.peek(window.count), *maker, scorer.checkpoint(window.count), scorer.checkpoints
+        )
 
     def restore(self, saved: CutterState) -> None:
         """Goes on exactly where `save` left off. Under another model or window, the open words are read anew."""
         settings = self.settings
         self.window = window = Window(self.window.size, saved.first)
         self.turn_first = saved.turn_first
-        same = (saved.fingerprint, saved.lookahead, saved.head) == (settings.model.fingerprint, settings.lookahead, settings.head)
+        same = (saved.fingerprint, saved.lookahead, saved.head) == (
+            settings.model.fingerprint,
+            settings.lookahead,
+            settings.head,
+        )
         if same and saved.released - saved.first < self.options.max_words:
             for slot in saved.slots:
                 window.add(slot)

@@ -1,10 +1,9 @@
 """The user's options, checked against the model that must serve them."""
 
-from typing import Literal
-
 from msgspec import Struct
 
 from streamseg.errors import OptionError
+from streamseg.events import Unit
 from streamseg.limits import DEFAULT_MAX_WORDS, DEFAULT_TURN_TIMEOUT, MAX_SEGMENT_WORDS
 from streamseg.models.base import UNIT_HEADS, Model, Thresholds
 
@@ -13,7 +12,7 @@ class Options(Struct, frozen=True, kw_only=True):
     """docs/python.md describes each."""
 
     window: int | None = None
-    unit: Literal["clause", "sentence"] | None = None
+    unit: Unit | None = None
     threshold: float | None = None
     eager: bool = False
     max_words: int = DEFAULT_MAX_WORDS
@@ -47,7 +46,7 @@ class Settings:
         self.mark_head = UNIT_HEADS["clause" if "clause" in model.thresholds else unit]
 
 
-def _check(model: Model, options: Options, window: int, unit: str) -> None:
+def _check(model: Model, options: Options, window: int, unit: Unit) -> None:
     if window not in model.windows:
         raise OptionError(f"model {model.name} serves window {', '.join(map(str, model.windows))}, not {window!r}")
     if unit not in model.thresholds:

@@ -16,8 +16,9 @@ class Pace(Struct, gc=False, array_like=True):
     def saw_partial_gap(self, seconds: float) -> None:
         self.partial_gap = _follow_peaks(self.partial_gap, seconds)
 
-    def saw_silence(self, seconds: float, real: bool) -> None:
-        self.doubt += 0.4 * ((not real) - self.doubt)
+    def saw_silence(self, seconds: float, real: bool, timed: bool) -> None:
+        """Word times prove a silence false at once. Without them it takes two."""
+        self.doubt += (0.4 if timed or real else 0.19) * ((not real) - self.doubt)
         if not real:
             self.burst_gap = _follow_peaks(self.burst_gap, seconds)
 

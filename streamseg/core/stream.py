@@ -41,7 +41,19 @@ class StreamState(Struct, array_like=True):
 
 
 class Stream:
-    __slots__ = ("cutter", "diarised", "emitter", "fed", "guess", "heard", "options", "pace", "probed", "status", "tally")
+    __slots__ = (
+        "cutter",
+        "diarised",
+        "emitter",
+        "fed",
+        "guess",
+        "heard",
+        "options",
+        "pace",
+        "probed",
+        "status",
+        "tally",
+    )
 
     def __init__(self, settings: Settings, origin: Origin, out: list[Event], tally: Tally) -> None:
         self.options, self.tally = settings.options, tally
@@ -119,12 +131,13 @@ class Stream:
         if self.partial_open:
             if gap > 0:
                 self.pace.saw_partial_gap(gap)
-        elif gap > SILENCE and words and (previous := self.cutter.scorer.previous):
+        elif words and gap > SILENCE * (1 if words[1:] else 2) and (previous := self.cutter.scorer.previous):
+            # (One word alone may simply have been a long one.)
             if previous.end is not None and words[0].start is not None:
-                real = words[0].start - previous.end > REAL_PAUSE
+                self.pace.saw_silence(gap, words[0].start - previous.end > REAL_PAUSE, timed=True)
             else:
                 real = len(words) < SPEAKING_RATE * gap or self.cutter.looks_finished()
-            self.pace.saw_silence(gap, real)
+                self.pace.saw_silence(gap, real, timed=False)
 
     def _feed(self, words: list[Word], final: bool) -> None:
         if not words:
@@ -197,7 +210,8 @@ class Stream:
         covered = emitted_end(emitted, pending, words)
         spilt = emitted[emitted_end(words, [], emitted) if words else 0 :] if covered == len(words) else []
         if covered + len(spilt) != len(emitted) or not all(
-            old.text == new.text or spelling([old]) == spelling([new]) for old, new in zip(emitted, words[:covered], strict=False)
+            old.text == new.text or spelling([old]) == spelling([new])
+            for old, new in zip(emitted, words[:covered], strict=False)
         ):
             self.tally.late_revisions += 1
         return covered, spilt

@@ -13,13 +13,13 @@ import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
-from streamseg.events import Word
+from streamseg.events import Unit, Word
 
 LOOKAHEADS = 6
 CLAUSE, SENTENCE, COMMA, QUESTION = (head * LOOKAHEADS for head in range(4))
 SILENT = 4 * LOOKAHEADS  # added to a head: the same score, given that silence follows the word
 ROW_SIZE = 2 * SILENT
-UNIT_HEADS = {"clause": CLAUSE, "sentence": SENTENCE}
+UNIT_HEADS: dict[Unit, int] = {"clause": CLAUSE, "sentence": SENTENCE}
 END = 0
 
 State = NDArray[np.int16]
@@ -60,13 +60,17 @@ class Model(ABC):
     fingerprint: int = 0  # saved states are only good for the weights that made them
     window: int
     windows: tuple[int, ...]
-    thresholds: dict[str, Thresholds]
+    thresholds: dict[Unit, Thresholds]
     scores_early: bool  # fills the row for every k, and for silence
     punctuates: bool
     initial_state: State  # after the padding that starts a turn
     codes: CodeCache
     step: Callable[[State, Scores, int], None]
     run: Callable[[State, Scores, NDArray[np.int64]], None]  # many steps, one row after another
+
+    @abstractmethod
+    def knows(self, text: str) -> bool:
+        """Whether the word is in the vocabulary."""
 
     @abstractmethod
     def encode(self, word: Word, previous: Word | None) -> int:

@@ -12,8 +12,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 _FLAGS = {"error_model": "numpy", "fastmath": False}
 
 
-def kernel(signature: str) -> Callable[[F], F]:
-    """A function that Python calls, compiled for exactly one signature and cached where possible."""
+def kernel(signature: str | None) -> Callable[[F], F]:
+    """A function that Python calls, cached where possible. With a signature it compiles now, and for that alone."""
 
     def compile_(function: F) -> F:
         try:

@@ -2,14 +2,14 @@
 
 from bisect import bisect
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from streamseg.errors import ModelError
-from streamseg.events import Word
+from streamseg.events import Unit, Word
 from streamseg.models import features
 from streamseg.models import recurrent_kernel as kernel
 from streamseg.models.base import LOOKAHEADS, ROW_SIZE, CodeCache, Model, Thresholds
@@ -33,7 +33,7 @@ class Matrix(Struct):
         return cls(Array.of(np.rint(matrix / scales[:, None]), "i1"), Array.of(scales, "f4"))
 
     def restore(self) -> NDArray[np.float32]:
-        return np.multiply(self.values.read("i1", None, None), self.scales.read("f4", None)[:, None], dtype=np.float32)
+        return np.asarray(self.values.read("i1", None, None) * self.scales.read("f4", None)[:, None], np.float32)
 
 
 class Dense(Struct):
@@ -57,7 +57,7 @@ class RecurrentWeights(Struct):
     layers: Annotated[list[Layer], Meta(min_length=1, max_length=4)]
     head: Dense
     output: Dense
-    thresholds: Annotated[dict[Literal["clause", "sentence"], Thresholds], Meta(min_length=1)]
+    thresholds: Annotated[dict[Unit, Thresholds], Meta(min_length=1)]
     punctuates: bool
 
 
@@ -67,7 +67,7 @@ class RecurrentModel(Model):
     scores_early = True
 
     def __init__(self, weights: RecurrentWeights) -> None:
-        self.thresholds = {str(unit): levels for unit, levels in weights.thresholds.items()}
+        self.thresholds = weights.thresholds
         self.punctuates = weights.punctuates
         self._ids = {key: number for number, key in enumerate(weights.vocabulary, features.RESERVED_IDS)}
         self.codes = CodeCache(self._code)
@@ -80,6 +80,9 @@ class RecurrentModel(Model):
     def _code(self, text: str) -> int:
         key = normalise(text)
         return self._ids.get(key, features.UNKNOWN_ID) | features.suffix_id(key) << 16
+
+    def knows(self, text: str) -> bool:
+        return normalise(text) in self._ids
 
     def encode(self, word: Word, previous: Word | None) -> int:
         code, start = self.codes[word.text], word.start
@@ -94,7 +97,9 @@ class RecurrentModel(Model):
         return code
 
 
-def _lay_out(weights: RecurrentWeights, layer_sizes: list[int]) -> tuple[NDArray[Any], ...]:
+def _lay_out(
+    weights: RecurrentWeights, layer_sizes: list[int]
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any]]:
     """Checks every shape, and builds the kernel's table, weights, floats and sizes."""
     rows = features.FIRST_WORD + features.RESERVED_IDS + len(weights.vocabulary)
     table = weights.table.values.read("i1", rows, None)

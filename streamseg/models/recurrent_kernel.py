@@ -48,7 +48,8 @@ def _multiply_block(typing: Any, weights: Any, inputs: Any, sums: Any) -> Any:
 
     def generate(context: Any, build: Any, signature: Any, arguments: Any) -> Any:
         weight_array, input_array, sum_array = (
-            context.make_array(kind)(context, build, value) for kind, value in zip(signature.args, arguments, strict=True)
+            context.make_array(kind)(context, build, value)
+            for kind, value in zip(signature.args, arguments, strict=True)
         )
         vectors = build.bitcast(weight_array.data, weight_vector.as_pointer())
         pairs = build.bitcast(input_array.data, int32.as_pointer())
@@ -60,7 +61,9 @@ def _multiply_block(typing: Any, weights: Any, inputs: Any, sums: Any) -> Any:
             row = build.gep(vectors, [build.mul(loop.index, index(len(totals)))])
             for column, total in enumerate(totals):
                 products = build.mul(build.sext(build.load(build.gep(row, [index(column)]), align=1), wide), spread)
-                even, odd = (build.shuffle_vector(products, products, lanes(list(range(n, 2 * LANES, 2)))) for n in (0, 1))
+                even, odd = (
+                    build.shuffle_vector(products, products, lanes(list(range(n, 2 * LANES, 2)))) for n in (0, 1)
+                )
                 build.store(build.add(build.load(total), build.add(even, odd)), total)
         targets = build.bitcast(sum_array.data, lanes.as_pointer())
         for column, total in enumerate(totals):

@@ -40,29 +40,30 @@ class Turn(msgspec.Struct, gc=False):
             raise ValueError("`start`, `end`, `punct` and `pos` need one entry per word")
         if self.ends and not 0 <= min(self.ends) <= max(self.ends) < size:
             raise ValueError("`ends` points outside `words`")
+        if " ".join(self.words).split() != self.words:
+            self.words = ["_".join(word.split()) or "-" for word in self.words]  # each entry must stay one word
 
     def as_words(self, times: bool = True, tags: bool = True) -> list[Word]:
         absent = [None] * len(self.words)
-        starts, ends = ((self.start or absent, self.end or absent) if times else (absent, absent))
+        starts, ends = (self.start or absent, self.end or absent) if times else (absent, absent)
         return list(map(Word, self.words, starts, ends, (tags and self.pos) or absent))
 
-    def piece(self, first: int, stop: int) -> "Turn":
-        """Words first..stop-1 as a turn of their own."""
-        lists = {name: getattr(self, name) for name in ("words", "start", "end", "punct", "pos")}
-        cut = {name: values[first:stop] for name, values in lists.items() if values is not None}
-        ends = [end - first for end in self.ends if first <= end < stop]
-        return Turn(ends=ends, dialogue=self.dialogue, speaker=self.speaker, **cut)
+
+def read_bytes(path: Path) -> bytes:
+    """The file, unpacked if it is `.xz`, `.gz` or `.bz2`."""
+    try:
+        with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
+            return bytes(file.read())
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
 
 
 def read_corpus(path: Path, form: Form = "auto") -> list[Turn]:
-    """Every turn that has words. `.xz`, `.gz` and `.bz2` files are unpacked."""
+    """Every turn that has words."""
     try:
-        with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig") as file:
-            lines = [line.strip() for line in file]
+        lines = [line.decode("utf-8-sig").strip() for line in read_bytes(path).splitlines()]
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
     if form == "auto":
         form = _guess_form(lines)
     turns = list(_json_turns(path, lines) if form == "jsonl" else _text_turns(lines, form == "punctuated"))

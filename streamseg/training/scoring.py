@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
 from streamseg.core.options import Settings
 from streamseg.core.stream import Stream, Tally
-from streamseg.events import Decision, Event, Origin, Segment, Update
+from streamseg.events import Decision, Event, Origin, Segment
 from streamseg.training.corpus import Turn
 
 Flags = NDArray[np.bool_]
@@ -51,6 +52,12 @@ class Outcome:
     inner: Flags  # not the last word of a turn
     cuts: Flags
     scores: NDArray[np.float64]
+    waits: NDArray[np.int64]  # for a cut, how many more words were in when it came out
+
+    @property
+    def mean_wait(self) -> float:
+        inner_cuts = self.cuts & self.inner
+        return float(self.waits[inner_cuts].sum() / max(1, inner_cuts.sum()))
 
     def counts(self, turn_ends: bool = False, threshold: float | None = None) -> Counts:
         cuts = self.cuts if threshold is None else (self.scores > threshold) | ~self.inner
@@ -73,21 +80,35 @@ def truth(turns: list[Turn]) -> tuple[Flags, Flags]:
     return ends, inner
 
 
-def score(turns: list[Turn], settings: Settings, times: bool = True, tags: bool = False) -> Outcome:
-    """`settings` must ask for decisions."""
+def score(
+    turns: list[Turn], settings: Settings, times: bool = True, tags: bool = False, timers: bool = False
+) -> Outcome:
+    """Pushes the words one by one. With `timers`, each timed word arrives as it is spoken."""
     ends, inner = truth(turns)
-    cuts, scores = np.zeros(len(ends), bool), np.zeros(len(ends))
+    cuts, scores, waits = np.zeros(len(ends), bool), np.zeros(len(ends)), np.zeros(len(ends), np.int64)
     events: list[Event] = []
-    stream = Stream(settings, Origin(""), events, Tally())
-    for turn in turns:
-        stream.apply(Update(turn.as_words(times, tags), end_of_turn=True), 0.0)
+    stream = Stream(
+        Settings(settings.model, structs.replace(settings.options, decisions=True)), Origin(""), events, Tally()
+    )
+
+    def record() -> None:
         for event in events:
             if isinstance(event, Decision):
                 scores[event.word] = event.score
             elif isinstance(event, Segment):
-                cuts[event.last] = True
+                cuts[event.last], waits[event.last] = True, stream.cutter.window.count - 1 - event.last
         events.clear()
-    return Outcome(ends, inner, cuts, scores)
+
+    for turn in turns:
+        for word, spoken in zip(turn.as_words(times, tags), turn.as_words(timers), strict=True):
+            if spoken.start is not None:
+                stream.tick(spoken.start)
+                record()
+            stream.push(word, spoken.end or 0.0)
+            record()
+        stream.end_turn()
+        record()
+    return Outcome(ends, inner, cuts, scores, waits)
 
 
 def best_threshold(outcomes: list[Outcome]) -> float:
@@ -99,7 +120,8 @@ def best_threshold(outcomes: list[Outcome]) -> float:
 def bootstrap_f1(outcome: Outcome, groups: NDArray[Any], rounds: int = 2000, seed: int = 0) -> tuple[float, float]:
     """A 95% interval for inner F1, resampling whole groups. `groups` numbers each word's dialogue."""
     hits, errors = (
-        np.bincount(groups, flags & outcome.inner) for flags in (outcome.cuts & outcome.ends, outcome.cuts != outcome.ends)
+        np.bincount(groups, flags & outcome.inner)
+        for flags in (outcome.cuts & outcome.ends, outcome.cuts != outcome.ends)
     )
     random, samples = np.random.default_rng(seed), []
     for _ in range(rounds):

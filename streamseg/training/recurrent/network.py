@@ -21,7 +21,9 @@ class Network(nn.Module):
         super().__init__()
         self.vocabulary = vocabulary
         self.dropout = 0.0
-        self.table = nn.Parameter(0.1 * torch.randn(features.FIRST_WORD + features.RESERVED_IDS + len(vocabulary), width))
+        self.table = nn.Parameter(
+            0.1 * torch.randn(features.FIRST_WORD + features.RESERVED_IDS + len(vocabulary), width)
+        )
         self.layers = nn.ModuleList(
             nn.GRU(below + _RESET_INPUTS, size) for below, size in zip((width, *layers), layers, strict=False)
         )
@@ -61,7 +63,9 @@ class Network(nn.Module):
         return self.output(self.head(activations).clamp(0, WIDE_RANGE)), activations, last_states
 
     @torch.no_grad()
-    def export(self, thresholds: dict[str, Thresholds], punctuates: bool) -> RecurrentWeights:
+    def export(self, punctuates: bool) -> RecurrentWeights:
+        """The quantised weights, with thresholds still to be chosen."""
+
         def dense(weight: Tensor, bias: Tensor) -> Dense:
             return Dense(Matrix.quantise(weight.cpu().numpy()), Array.of(bias.cpu().numpy(), "f4"))
 
@@ -74,7 +78,7 @@ class Network(nn.Module):
             layers.append(Layer(dense(inputs[:, :-_RESET_INPUTS], input_bias), dense(hidden, hidden_bias), start))
         head, output = dense(self.head.weight, self.head.bias), dense(self.output.weight, self.output.bias)
         table = Matrix.quantise(self.table.cpu().numpy())
-        return RecurrentWeights(self.vocabulary, table, layers, head, output, thresholds, punctuates)
+        return RecurrentWeights(self.vocabulary, table, layers, head, output, {"clause": Thresholds(0.5)}, punctuates)
 
     @classmethod
     def restore(cls, weights: RecurrentWeights, new_words: list[str] | None = None) -> "Network":

@@ -3,9 +3,12 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from streamseg.training.corpus import read_corpus
+from streamseg.events import Unit
+from streamseg.training.corpus import Turn, read_corpus
 from streamseg.training.recurrent.data import Table, Use, tabulate
 from streamseg.training.recurrent.trainer import Schedule
+
+_SCHEDULE = Schedule(words=140_000_000, rows=256, rate=5e-3)
 
 
 @dataclass(frozen=True)
@@ -18,18 +21,22 @@ class Recipe:
     width: int = 128
     layers: tuple[int, ...] = (224, 224)
     head: int = 96
-    schedule: Schedule = Schedule(words=1_000_000_000, rows=2048, rate=6e-3)
+    schedule: Schedule = _SCHEDULE
 
-    def tables(self, folder: Path) -> list[Table]:
+    def tables(self, folder: Path, teacher_folder: Path) -> list[Table]:
         return [
             tabulate(
                 read_corpus(folder / f"{use.name}.train.jsonl.xz"),
                 use,
-                None if use.trust == 1 else folder / "teacher" / f"{use.name}.train.npz",
+                None if use.trust == 1 else teacher_folder / f"{use.name}.train.npz",
                 self.clause_array,
             )
             for use in self.uses
         ]
+
+    def dev(self, folder: Path) -> dict[Unit, list[list[Turn]]]:
+        units: dict[Unit, tuple[str, ...]] = {"clause": self.clause_dev, "sentence": self.sentence_dev}
+        return {unit: [read_corpus(folder / f"{name}.dev.jsonl.xz") for name in names] for unit, names in units.items()}
 
 
 _MRDA = Use("mrda", 0.10, "clause", by_speaker=True, lends_times=1)

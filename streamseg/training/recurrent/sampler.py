@@ -46,7 +46,10 @@ class Sampler:
         for table in tables:
             single, joined = table.use.share * (1 - UNMARKED_SHARE), table.use.share * UNMARKED_SHARE
             if table.use.by_speaker:
-                sources += [(table, single, 0.3 * joined, 0), (table.by_speaker(), 0.0, 0.7 * joined, table.use.lends_times)]
+                sources += [
+                    (table, single, 0.3 * joined, 0),
+                    (table.by_speaker(), 0.0, 0.7 * joined, table.use.lends_times),
+                ]
             else:
                 sources.append((table, single, joined, table.use.lends_times))
         tables = [source[0] for source in sources]
@@ -166,7 +169,9 @@ class Sampler:
     def _mishear(self, words: Tensor, misheard: Tensor, stumble: Tensor, one_filler: Tensor) -> Tensor:
         chance = self._uniform(len(words))
         if "uh" in self.ids and "um" in self.ids:
-            uh, um = (torch.tensor([features.suffix_id(key), self.ids[key]], device=self.device) for key in ("uh", "um"))
+            uh, um = (
+                torch.tensor([features.suffix_id(key), self.ids[key]], device=self.device) for key in ("uh", "um")
+            )
             words[stumble & (chance > 0.5)] = uh
             words[stumble & (chance > 0.85)] = um
             words[one_filler & (words[:, 1] == um[1])] = uh  # some recognisers write every filler alike
@@ -188,7 +193,9 @@ class Sampler:
         text.inputs[place], text.targets[place], text.silent[place] = inputs, targets, silent
         starts = place[first] - 1
         text.inputs[starts, 4] = features.START_ID
-        text.position = torch.arange(size, device=self.device) - starts[(text.inputs[:, 4] == features.START_ID).cumsum(0) - 1]
+        text.position = (
+            torch.arange(size, device=self.device) - starts[(text.inputs[:, 4] == features.START_ID).cumsum(0) - 1]
+        )
         identity = text.inputs[:, 4] * features.SUFFIXES + text.inputs[:, 3]
         for distance in range(features.REPEAT_REACH, 0, -1):
             text.inputs[(identity == identity.roll(distance)) & (text.position > distance), 2] = distance

@@ -2,7 +2,7 @@
 
 import time
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import tqdm
 
-from streamseg.errors import InputError
+from streamseg.errors import InputError, OptionError
 from streamseg.models.base import CLAUSE, ROW_SIZE, SENTENCE
 from streamseg.training.recurrent.data import Table
 from streamseg.training.recurrent.network import Network
@@ -31,16 +31,27 @@ class Schedule:
     dropout: float = 0.1
     forget: float = 0.08  # the share of rare words shown as unknown
     next_word: float = 0.02  # the weight of guessing the next word, a side task that teaches syntax
-    seed: int = 0
-    muon: bool = True
 
     @property
     def draws(self) -> int:
         return max(1, round(self.words / (self.rows * SPAN * STEPS_PER_DRAW)))
 
 
+@dataclass(frozen=True)
+class Run:
+    """What the user chooses for one run."""
+
+    checkpoint: Path
+    seed: int = 0
+    device: str | None = None
+    words: int | None = None  # instead of the schedule's
+
+
 def pick_device(name: str | None) -> torch.device:
-    return torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+    try:
+        return torch.empty(0, device=name or ("cuda" if torch.cuda.is_available() else "cpu")).device
+    except (RuntimeError, AssertionError):
+        raise OptionError(f"--device {name} is not available to torch here") from None
 
 
 def _output_weights() -> Tensor:
@@ -52,26 +63,29 @@ def _output_weights() -> Tensor:
 
 
 class Trainer:
-    def __init__(self, network: Network, tables: list[Table], schedule: Schedule, device: torch.device) -> None:
-        torch.manual_seed(schedule.seed)
-        torch.set_float32_matmul_precision("high")
-        self.network, self.schedule, self.drawn = network.to(device), schedule, 0
+    def __init__(self, network: Network, tables: list[Table], schedule: Schedule, run: Run) -> None:
+        device, schedule = pick_device(run.device), replace(schedule, words=run.words or schedule.words)
+        torch.manual_seed(run.seed)
+        torch.set_float32_matmul_precision("medium")  # bfloat16 products, where the hardware has them
+        self.network, self.schedule, self.run, self.drawn = network.to(device), schedule, run, 0
         network.dropout = schedule.dropout
         self.next_word = nn.Linear(network.head.in_features, NEXT_WORD_CLASSES).to(device)
         self.sampler = Sampler(tables, network.vocabulary, device, schedule.forget)
         self.output_weights = _output_weights().to(device)
-        self.identity = zlib.crc32(repr((schedule, [(t.use, len(t.spelling)) for t in tables], network)).encode())
-        matrices = [p for p in (*network.layers.parameters(), network.head.weight) if p.ndim == 2 and schedule.muon]
+        self.identity = zlib.crc32(
+            repr((schedule, run.seed, [(t.use, len(t.spelling)) for t in tables], network)).encode()
+        )
+        matrices = [p for p in (*network.layers.parameters(), network.head.weight) if p.ndim == 2]
         self.parameters = [*network.parameters(), *self.next_word.parameters()]
         rest = [p for p in self.parameters if not any(p is matrix for matrix in matrices)]
         self.optimisers: list[torch.optim.Optimizer] = [
-            torch.optim.AdamW(rest, schedule.rate, (0.9, 0.98), weight_decay=schedule.decay, fused=True)
+            torch.optim.AdamW(rest, schedule.rate, (0.9, 0.98), weight_decay=schedule.decay, fused=True),
+            torch.optim.Muon(matrices, schedule.rate, schedule.decay, adjust_lr_fn="match_rms_adamw"),
         ]
-        if matrices:
-            self.optimisers.append(torch.optim.Muon(matrices, schedule.rate, schedule.decay, adjust_lr_fn="match_rms_adamw"))
 
-    def train(self, checkpoint: Path) -> None:
+    def train(self) -> None:
         """Trains to the end of the schedule, going on from the checkpoint if there is one."""
+        checkpoint = self.run.checkpoint
         if checkpoint.exists():
             self.resume(checkpoint)
         saved, draws = time.monotonic(), self.schedule.draws
@@ -85,7 +99,7 @@ class Trainer:
 
     def train_one_draw(self) -> float:
         schedule = self.schedule
-        seed = schedule.seed * 1_000_003 + self.drawn
+        seed = self.run.seed * 1_000_003 + self.drawn
         torch.manual_seed(seed)
         text = self.sampler.draw(schedule.rows * STEPS_PER_DRAW * SPAN, seed)
         following = text.inputs[:, 4].roll(-1).clamp(max=NEXT_WORD_CLASSES - 1)
@@ -116,8 +130,11 @@ class Trainer:
             optimiser.zero_grad()
         self.network.pin_reset_weights()
 
+    def _parts(self) -> list[nn.Module | torch.optim.Optimizer]:
+        return [self.network, self.next_word, *self.optimisers]
+
     def save(self, checkpoint: Path) -> None:
-        parts = [part.state_dict() for part in (self.network, self.next_word, *self.optimisers)]
+        parts = [part.state_dict() for part in self._parts()]
         draft = checkpoint.with_name(checkpoint.name + ".partial")
         torch.save({"identity": self.identity, "drawn": self.drawn, "parts": parts}, draft)
         draft.replace(checkpoint)
@@ -129,6 +146,6 @@ class Trainer:
             raise InputError(f"{checkpoint}: not a checkpoint; delete it to start afresh") from None
         if saved.get("identity") != self.identity:
             raise InputError(f"{checkpoint}: saved by a run with other data or settings; delete it to start afresh")
-        for part, state in zip((self.network, self.next_word, *self.optimisers), saved["parts"], strict=True):
+        for part, state in zip(self._parts(), saved["parts"], strict=True):
             part.load_state_dict(state)
         self.drawn = saved["drawn"]

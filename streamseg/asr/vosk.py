@@ -1,0 +1,48 @@
+"""Vosk. Its bare finals, `{"text": ...}`, mean what they mean in the native format."""
+
+from typing import ClassVar
+
+from msgspec import Struct, convert
+
+from streamseg.asr.base import Decoder, Message, Time, split_words, tidy
+from streamseg.events import Update, Word
+
+
+class Entry(Struct, gc=False):
+    word: str
+    start: Time | None = None
+    end: Time | None = None
+
+
+class Alternative(Struct):
+    text: str = ""
+    result: list[Entry] = []
+
+
+class Result(Alternative):
+    partial: str | None = None
+    partial_result: list[Entry] = []
+    alternatives: list[Alternative] = []
+
+
+class Vosk(Decoder):
+    name: ClassVar[str] = "vosk"
+
+    @staticmethod
+    def claims(message: Message) -> bool:
+        return "partial" in message or "alternatives" in message or ("result" in message and "text" in message)
+
+    @staticmethod
+    def accepts(message: Message) -> bool:
+        return "text" in message and message.keys() <= {"text", "spk", "spk_frames", "stream", "seq"}
+
+    def decode(self, message: Message, topic: str) -> list[Update]:
+        result = convert(message, Result)
+        if result.partial is not None:
+            return [Update(_words(result.partial, result.partial_result), final=False)]
+        best = result.alternatives[0] if result.alternatives else result
+        return [Update(_words(best.text, best.result))]
+
+
+def _words(text: str, entries: list[Entry]) -> list[Word]:
+    return tidy([Word(entry.word, entry.start, entry.end) for entry in entries]) if entries else split_words(text)

@@ -1,0 +1,60 @@
+"""ÚFAL's whisper_streaming (lines of columns) and SimulStreaming (JSON)."""
+
+import re
+from typing import ClassVar
+
+from msgspec import Struct, convert
+
+from streamseg.asr.base import Decoder, Message, Time, join_pieces, split_words, spread
+from streamseg.errors import InputError
+from streamseg.events import Update, Word
+
+# Only the emission time has decimals, which tells the two layouts apart when the text starts with a digit.
+LINE = re.compile(r"\s*(?P<emission>\d+\.\d+\s+)?(?P<begin>\d{1,15})\s+(?P<end>\d{1,15})(?:\s(?P<text>.*))?", re.ASCII)
+_LEADING_MARKS = re.compile(r"[,.?!;:]+")
+
+
+class Piece(Struct):
+    text: str = ""
+    start: Time | None = None
+    end: Time | None = None
+
+
+class Output(Piece):
+    words: list[Piece] = []
+
+
+class WhisperStreaming(Decoder):
+    name: ClassVar[str] = "whisper-streaming"
+    reads_lines: ClassVar[bool] = True
+
+    def decode_text(self, text: str) -> list[Update]:
+        updates = []
+        for line in filter(str.strip, text.splitlines()):
+            columns = LINE.fullmatch(line)
+            if not columns:
+                raise InputError("not a whisper_streaming line: expected [emission] begin end text")
+            said = columns["text"] or ""
+            marks = found[0] if (found := _LEADING_MARKS.match(said)) else ""
+            words = spread(split_words(said[len(marks) :]), int(columns["begin"]) / 1000, int(columns["end"]) / 1000)
+            updates.append(Update(words, attach=marks[:3]))
+        return updates
+
+
+class SimulStreaming(Decoder):
+    name: ClassVar[str] = "simulstreaming"
+
+    @staticmethod
+    def claims(message: Message) -> bool:
+        return "emission_time" in message or {"start", "end", "text", "tokens", "words"} <= message.keys()
+
+    @staticmethod
+    def accepts(message: Message) -> bool:
+        return "is_final" in message
+
+    def decode(self, message: Message, topic: str) -> list[Update]:
+        output = convert(message, Output)
+        leading, words = join_pieces(
+            Word(piece.text, piece.start, piece.end, rough=True) for piece in output.words or [output]
+        )
+        return [Update(words or None, attach=leading)]

@@ -1,0 +1,1 @@
+"""`streamseg bench`: needs no data, and no broker of the user's."""

@@ -1,0 +1,151 @@
+"""Latency, throughput and memory through the library, the pipe and MQTT.
+
+Words are sent on a schedule, and each delay counts from when its word was due, so a stall shows in the
+percentiles. "Compute" is from the deciding word to the decision; "wait" is the lookahead before that.
+"""
+
+import asyncio
+import json
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import cycle, islice
+from time import perf_counter
+from typing import Any
+
+import psutil
+from msgspec import structs
+
+from streamseg.bench.table import Row, percentiles
+from streamseg.core.options import Options, Settings
+from streamseg.demo import conversation
+from streamseg.errors import StreamsegError
+from streamseg.events import Decision
+from streamseg.segmenter import Segmenter
+
+SPEAKING_RATE = 2.5  # words a second, to put the lookahead in seconds
+
+
+@dataclass(frozen=True)
+class Load:
+    words: int
+    rate: int
+    seconds: float
+
+    def paced_words(self) -> list[str]:
+        return sample_words(max(20, round(self.rate * self.seconds)))
+
+    def schedule(self, count: int, spin: bool = False) -> Iterator[float]:
+        """Yields each word's due time, when it has come."""
+        start = perf_counter() + 0.01
+        for index in range(count):
+            due = start + index / self.rate
+            while (early := due - perf_counter()) > 0:
+                if not spin and early > 0.0003:
+                    time.sleep(early - 0.0002)
+                elif not spin:
+                    time.sleep(0)
+            yield due
+
+
+def sample_words(count: int) -> list[str]:
+    return list(islice(cycle([word for _, words in conversation() for word in words]), count))
+
+
+def command(settings: Settings, *arguments: str) -> list[str]:
+    """The command line that runs with these settings."""
+    flags = []
+    for name, value in structs.asdict(settings.options).items():
+        if value != getattr(Options(), name):
+            flags += ["--" + name.replace("_", "-")] + [str(value)] * (value is not True)
+    return [sys.executable, "-m", "streamseg", *arguments, "--model", settings.model.name, *flags]
+
+
+def path_row(
+    path: str, settings: Settings, due: list[float], decided: dict[int, float], speed: float, memory: int
+) -> Row:
+    """`decided` is when each word's decision came."""
+    lookahead = settings.lookahead
+    delays = [max(0, at - due[word + lookahead]) for word, at in decided.items() if word + lookahead < len(due)]
+    return {
+        "path": path,
+        **percentiles("compute_{}_ms", delays, 1000),
+        "wait_words": lookahead,
+        "wait_at_speaking_pace_ms": round(1000 * lookahead / SPEAKING_RATE),
+        "words_per_second": round(speed),
+        "memory_mb": round(memory / 1e6),
+    }
+
+
+def measure_paths(settings: Settings, load: Load, broker: str | None) -> list[Row]:
+    from streamseg.bench.mqtt import measure_mqtt
+
+    if settings.options.eager:
+        raise StreamsegError("--eager changes the wait and not the compute time; measure it with --replay")
+    return [_library(settings, load), _pipe(settings, load), *asyncio.run(measure_mqtt(settings, load, broker))]
+
+
+def _library(settings: Settings, load: Load) -> Row:
+    options: dict[str, Any] = structs.asdict(settings.options)
+    with_decisions: dict[str, Any] = options | {"decisions": True}
+    segmenter = Segmenter(settings.model, **with_decisions)
+    words, due, decided = load.paced_words(), [], {}
+    for word, at in zip(words, load.schedule(len(words), spin=True), strict=True):
+        events, now = segmenter.push(word), perf_counter()
+        due.append(at)
+        decided.update({event.word: now for event in events if isinstance(event, Decision)})
+    push, words = Segmenter(settings.model, **options).push, sample_words(load.words)
+    began = perf_counter()
+    for word in words:
+        push(word)
+    speed = len(words) / (perf_counter() - began)
+    return path_row("library", settings, due, decided, speed, psutil.Process().memory_info().rss)
+
+
+def _started(arguments: list[str]) -> "subprocess.Popen[bytes]":
+    """A pipe that has loaded its model and answered one turn."""
+    process = subprocess.Popen([*arguments, "--output", "jsonl"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    _send(process, "ready\n\n")
+    _read_turn(process)
+    return process
+
+
+def _send(process: "subprocess.Popen[bytes]", text: str) -> None:
+    assert process.stdin
+    process.stdin.write(text.encode())
+    process.stdin.flush()
+
+
+def _read_turn(process: "subprocess.Popen[bytes]") -> list[tuple[float, bytes]]:
+    lines: list[tuple[float, bytes]] = []
+    for line in process.stdout or ():
+        if b'"turn_end"' in line[:20]:
+            return lines
+        lines.append((perf_counter(), line))
+    raise StreamsegError("the pipe under test stopped early")
+
+
+def _pipe(settings: Settings, load: Load) -> Row:
+    words, due = load.paced_words(), list[float]()
+
+    def speak() -> None:
+        for word, at in zip(words, load.schedule(len(words)), strict=True):
+            due.append(at)
+            _send(process, word + " ")
+        _send(process, "\n\n")
+
+    with _started(command(settings, "--decisions")) as process:
+        threading.Thread(target=speak).start()
+        events = [(at, json.loads(line)) for at, line in _read_turn(process)]
+    decided = {event["word"] - 1: at for at, event in events if event["type"] == "decision"}
+
+    text = " ".join(sample_words(load.words)) + "\n\n"
+    with _started(command(settings)) as process:
+        began = perf_counter()
+        threading.Thread(target=_send, args=(process, text)).start()
+        _read_turn(process)
+        speed, memory = load.words / (perf_counter() - began), psutil.Process(process.pid).memory_info().rss
+    return path_row("pipe", settings, due, decided, speed, memory)

@@ -1,0 +1,89 @@
+"""Replays a recogniser's messages on a simulated clock, to measure how long clauses wait."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec import structs
+
+from streamseg.asr.base import Message
+from streamseg.bench.table import Row, percentiles
+from streamseg.core.options import Settings
+from streamseg.errors import InputError
+from streamseg.events import Segment, Update
+from streamseg.live.framing import AnyFramer
+from streamseg.sources import SourceTable
+from streamseg.training.corpus import read_bytes
+
+
+@dataclass(frozen=True)
+class Emission:
+    segment: Segment
+    at: float
+    words_in: int  # of its stream, by then
+
+
+def read_capture(path: Path, settings: Settings) -> list[tuple[Message | str, str]]:
+    """Each message and its topic."""
+    framer, messages = AnyFramer(SourceTable(settings).forced), []
+    for frame in (*framer.read(read_bytes(path)), *framer.read(b"")):
+        if isinstance(frame.content, InputError):
+            raise InputError(f"{path}, {frame.place}: {frame.content}")
+        if not isinstance(frame.content, Update):
+            messages.append((frame.content, frame.topic))
+    return messages
+
+
+def replay(messages: list[tuple[Message | str, str]], settings: Settings) -> list[Emission]:
+    """A capture has no arrival times, so each message arrives as its last word ends."""
+    table, emissions, now = SourceTable(settings), list[Emission](), 0.0
+
+    def record(at: float) -> None:
+        heard = {s.emitter.origin.stream: s.cutter.window.count + len(s.guess) - s.fed for s in table.streams()}
+        emissions.extend(
+            Emission(e, at, heard.get(e.stream, e.last + 1)) for e in table.drain() if isinstance(e, Segment)
+        )
+
+    def wait_until(moment: float) -> None:
+        while (deadline := table.deadline) < moment:
+            list(table.tick(deadline))
+            record(deadline)
+
+    for message, topic in messages:
+        if table.ignores(topic):
+            continue
+        source = table.route(message, topic)
+        decoder, updates = table.decode(source, message, topic)
+        now = max([now, *(word.end or 0 for update in updates for word in update.words or ())])
+        wait_until(now)
+        table.accept(source, decoder, updates, now)
+        record(now)
+    for source in list(table.sources.values()):
+        table.end_turns(source, now)
+    record(now)
+    return emissions
+
+
+def compare_delays(paths: list[Path], settings: Settings) -> list[Row]:
+    """From a segment's last word to its emission, with partials and when waiting for finals."""
+    captures, rows = [read_capture(path, settings) for path in paths], []
+    for name, finals_only in (("with partials", False), ("finals only", True)):
+        mode = Settings(settings.model, structs.replace(settings.options, finals_only=finals_only))
+        emissions = [emission for capture in captures for emission in replay(capture, mode)]
+        seconds = [
+            max(0, emission.at - emission.segment.end) for emission in emissions if emission.segment.end is not None
+        ]
+        if not seconds:
+            raise InputError(f"{paths[0]}: a replay needs word times, and this capture has none")
+        words = [emission.words_in - 1 - emission.segment.last for emission in emissions]
+        levels = (50, 90, 99, 100)
+        rows.append(
+            {
+                "mode": name,
+                "segments": len(emissions),
+                "delay_mean_s": round(sum(seconds) / len(seconds), 3),
+                **percentiles("delay_{}_s", seconds, levels=levels),
+                "delay_mean_words": round(sum(words) / len(words), 3),
+                **percentiles("delay_{}_words", words, levels=levels),
+            }
+        )
+    return rows

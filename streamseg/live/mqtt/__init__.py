@@ -1,0 +1,1 @@
+"""The MQTT service: connection -> worker -> journal -> connection."""

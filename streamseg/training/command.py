@@ -1,0 +1,107 @@
+"""What `streamseg train` does with its arguments."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from streamseg.core.options import Options, Settings
+from streamseg.errors import InputError, OptionError
+from streamseg.events import Unit
+from streamseg.models import file, load_model
+from streamseg.training.corpus import Form, Turn, read_corpus
+from streamseg.training.holdout import check_enough, hold_out
+from streamseg.training.scoring import score
+
+if TYPE_CHECKING:
+    from streamseg.training.recurrent.trainer import Run
+
+
+@dataclass(frozen=True)
+class Job:
+    data: tuple[Path, ...]
+    out: Path
+    kind: str | None
+    base: str | None
+    dev: Path | None
+    unit: Unit | None
+    form: Form
+    tags: str
+    window: int
+    words: int | None
+    recipe: str | None
+    teacher: Path | None
+    seed: int
+    device: str | None
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.out.with_name(self.out.name + ".checkpoint")
+
+    def run(self) -> str:
+        """Trains, writes the model, and says how it did."""
+        if not os.access(self.out.parent, os.W_OK):
+            raise OptionError(f"--out {self.out}: its folder is missing or cannot be written to")
+        if self.out.exists() and any(self.out.samefile(path) for path in (*self.data, self.dev) if path):
+            raise OptionError(f"--out {self.out} would overwrite the data")
+        if self.base and self.kind == "paper":
+            raise OptionError("--from fine-tunes a recurrent model, so it does not go with --kind paper")
+        summary = self._rebuild(self.recipe) if self.recipe else self._train()
+        self.checkpoint.unlink(missing_ok=True)
+        return f"{summary}wrote {self.out}; use it with --model {self.out}"
+
+    def _rebuild(self, recipe: str) -> str:
+        folder = self.data[0]
+        if len(self.data) > 1 or not folder.is_dir():
+            raise InputError("--recipe takes one folder of corpora")
+        if recipe == "paper":
+            from streamseg.training.paper import jobs as paper
+
+            file.write(self.out, "paper", paper.train_bundled(folder, self.seed))
+        else:
+            from streamseg.training.recurrent.jobs import train_bundled
+            from streamseg.training.recurrent.recipes import RECIPES
+
+            file.write(
+                self.out,
+                "recurrent",
+                train_bundled(RECIPES[recipe], folder, self.teacher or folder / "teacher", self._run()),
+            )
+        return "".join(f"{unit} threshold {levels.due}\n" for unit, levels in load_model(self.out).thresholds.items())
+
+    def _train(self) -> str:
+        turns = [turn for path in self.data for turn in read_corpus(path, self.form)]
+        check_enough(turns)
+        turns, dev = (turns, read_corpus(self.dev, self.form)) if self.dev else hold_out(turns, self.seed)
+        unit = self.unit or ("sentence" if all(map(_ends_at_its_marks, turns)) else "clause")
+        before = f" ({self.base} before: {_f1(self.base, dev, unit):.3f})" if self.base else ""
+        if self.base or self.kind == "recurrent":
+            from streamseg.training.recurrent.jobs import train_on
+
+            file.write(self.out, "recurrent", train_on(turns, dev, unit, self.base, self._run()))
+        else:
+            from streamseg.training.paper import jobs as paper
+
+            weights = paper.train_on(turns, dev, self.tags, self.window, self.seed)
+            weights.unit = unit
+            file.write(self.out, "paper", weights)
+        sizes = [sum(len(turn.words) for turn in part) for part in (turns, dev)]
+        return (
+            f"learnt {unit}s from {sizes[0]} words; threshold {load_model(self.out).thresholds[unit].due}\n"
+            f"inner F1 {_f1(self.out, dev, unit):.3f} on {sizes[1]} dev words{before}\n"
+        )
+
+    def _run(self) -> "Run":
+        from streamseg.training.recurrent.trainer import Run
+
+        return Run(self.checkpoint, self.seed, self.device, self.words)
+
+
+def _ends_at_its_marks(turn: Turn) -> bool:
+    marked = {index for index, mark in enumerate(turn.punct or ()) if mark in (".", "?")}
+    return turn.punct is not None and set(turn.ends) <= marked | {len(turn.words) - 1}
+
+
+def _f1(source: str | Path, turns: list[Turn], unit: Unit) -> float:
+    model = load_model(source)
+    return score(turns, Settings(model, Options(unit=unit if unit in model.thresholds else None))).counts().f1

@@ -1,0 +1,1 @@
+"""Trains the paper's model and repeats its experiments. Needs no torch."""

@@ -1,0 +1,179 @@
+"""Seeded property tests of the five invariants in docs/architecture.md."""
+
+import gc
+import random
+import tracemalloc
+
+import msgspec
+import pytest
+from helpers import fed, partial, pushed, speech, texts, words_of
+
+import streamseg
+from streamseg import Segmenter
+from streamseg.sources import SourceState, SourceTable
+
+ODD_WORDS = [
+    "Größe",
+    "你好",
+    "%HESITATION",
+    "don’t",
+    "42",
+    "$3.50",
+    "—",
+    "[music]",
+    "Dr.",
+    "done.",
+    "what?",
+    "🙂",
+    "a\x07b",
+]
+SEEDS = range(25)
+
+
+def odd_speech(rng, count):
+    return [rng.choice(ODD_WORDS) if rng.random() < 0.1 else word for word in speech(count, rng.random())]
+
+
+def random_options(rng, model):
+    options = {"model": model, "max_words": rng.choice([1, 2, 5, 60]), "threshold": rng.choice([None, None, 0.05, 1.0])}
+    if model == "en":
+        options |= {
+            "window": rng.choice([2, 4, 6, 10]),
+            "eager": rng.random() < 0.4,
+            "unit": rng.choice(["clause", "sentence"]),
+        }
+    return options
+
+
+def chunks(rng, words, most):
+    while words:
+        size = rng.randint(1, most)
+        yield words[:size]
+        words = words[size:]
+
+
+def growing(rng, words, wrong_tail=0):
+    """Partials that grow, each perhaps with wrong last words, and then their final."""
+    for chunk in chunks(rng, words, 30):
+        for size in sorted(rng.sample(range(1, len(chunk) + 1), (len(chunk) + 1) // 2)):
+            wrong = min(size, rng.randint(0, wrong_tail))
+            yield partial(" ".join(chunk[: size - wrong] + ["zzz"] * wrong))
+        yield {"words": chunk}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_word_comes_out_once_in_order(model, seed):
+    rng = random.Random(seed)
+    words, options = odd_speech(rng, rng.randint(1, 300)), random_options(rng, model)
+    segments = fed([{"words": chunk, "end_of_turn": rng.random() < 0.1} for chunk in chunks(rng, words, 20)], **options)
+    assert words_of(segments) == words
+    assert [segment.index for segment in segments] == list(range(len(segments)))
+    assert [segment.first for segment in segments] == [0] + [segment.last + 1 for segment in segments[:-1]]
+    assert max(len(segment.text.split()) for segment in segments) <= options["max_words"]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_revisions_of_unemitted_words_leave_the_final_words(model, seed):
+    rng = random.Random(seed)
+    words = speech(200, seed)
+    assert words_of(fed(growing(rng, words, wrong_tail=3), model=model)) == words
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_revisions_of_emitted_words_neither_repeat_nor_drop(seed):
+    rng = random.Random(seed)
+    words, segmenter = speech(60, seed), Segmenter(max_words=8)
+    early = words_of(segmenter.feed(partial(" ".join(words[:40]))))
+    revised = list(early)
+    for _ in range(3):
+        at = rng.randrange(len(revised) - 1)
+        revised[at : at + rng.randint(0, 1)] = ["zzz"] * rng.randint(0, 2)
+    late = words_of(segmenter.feed({"words": revised + words[len(early) :]}) + segmenter.end_turn())
+    assert early + late == words
+    assert segmenter.late_revisions == (revised != early)
+
+
+@pytest.mark.parametrize(("name", "window"), [("paper", 6), ("en", 2), ("en", 4), ("en", 6), ("en", 8), ("en", 10)])
+def test_a_decision_comes_exactly_when_its_lookahead_is_in(name, window):
+    segmenter, words = Segmenter(name, window=window, decisions=True), speech(150)
+    for index, word in enumerate(words):
+        decided = [event.word for event in segmenter.push(word) if event.type == "decision"]
+        assert decided == [index - window // 2] * (index >= window // 2)
+    rest = [event for event in segmenter.end_turn() if event.type == "decision"]
+    assert [event.word for event in rest] == list(range(len(words) - window // 2, len(words)))
+    assert (rest[-1].boundary, rest[-1].score) == (True, 1)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_no_decision_is_late_and_no_segment_changes(model, seed):
+    rng = random.Random(seed)
+    options = random_options(rng, model)
+    segmenter, settled, latest, seen = Segmenter(decisions=True, **options), 0, {}, []
+    for message in growing(rng, odd_speech(rng, 150)):
+        for event in segmenter.feed(message):
+            if event.type == "decision":
+                assert not seen or event.word > seen[-1][0].last
+                latest[event.word] = event
+            else:
+                seen.append((event, msgspec.to_builtins(event)))
+        settled += len(message.get("words", ()))
+        count = settled + len(message.get("text", "").split())
+        assert set(range(count - options.get("window", 6) // 2)) <= latest.keys()
+    assert all(msgspec.to_builtins(segment) == then for segment, then in seen)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_chunking_and_case_change_nothing(model, seed):
+    rng = random.Random(seed)
+    words, options = odd_speech(rng, 400), random_options(rng, model) | {"decisions": True}
+    expected = pushed(words, **options)
+    assert fed([{"words": chunk} for chunk in chunks(rng, words, 300)], **options) == expected
+    assert fed(growing(rng, words), **options) == expected
+    assert fed(growing(rng, words, wrong_tail=9), finals_only=True, **options) == expected
+    shouted = pushed([word.upper() for word in words], **options)
+    assert [(event.type, event.score) for event in shouted] == [(event.type, event.score) for event in expected]
+
+
+def test_a_turn_does_not_depend_on_the_one_before(model):
+    turns = [" ".join(speech(25, seed)) for seed in range(10)]
+    alone = [text for turn in turns for text in streamseg.split(turn, model)]
+    assert streamseg.split("\n\n".join(turns), model) == alone
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_stream_saved_and_restored_at_any_point_goes_on_the_same(model, seed):
+    rng = random.Random(seed)
+    options = random_options(rng, model)
+    messages = list(growing(rng, odd_speech(rng, 120), wrong_tail=2))
+    settings, events, saved = Segmenter(**options)._table.settings, [], None
+    for message in messages:
+        table = SourceTable(settings)
+        if saved:
+            table.restore(msgspec.msgpack.decode(saved, type=SourceState), 0.0)
+        table.feed(message, 0.0)
+        events += table.drain()
+        saved = msgspec.msgpack.encode(table.source().save())
+    table.end_turns(table.source(), 0.0)
+    assert events + table.drain() == fed(messages, **options)
+
+
+def test_a_stream_keeps_nothing_of_its_past(model):
+    rng = random.Random(0)
+    messages, segmenter, sizes = list(growing(rng, speech(1500), wrong_tail=2)), Segmenter(model), []
+    tracemalloc.start()
+    for _ in range(6):
+        for message in messages:
+            segmenter.feed(message)
+        gc.collect()
+        sizes.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert sizes[-1] - sizes[1] < 2000  # one byte a word would be 6,000
+
+
+def test_max_words_cuts_at_the_best_gap(model):
+    events = pushed(speech(40), model=model, threshold=1.0, max_words=12, decisions=True)
+    scores = [event.score for event in events if event.type == "decision"]
+    first = next(event for event in events if event.type == "segment")
+    assert (first.reason, first.score) == ("max_words", max(scores[:12]))
+    assert events[events.index(first) - 1].word == 11
+    assert len(texts(events)) >= 4

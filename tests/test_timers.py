@@ -1,0 +1,86 @@
+import time
+
+import pytest
+from helpers import fed, partial, speech, texts
+
+from streamseg import Segmenter
+
+
+def play(script, end, **options):
+    """Feeds (time, message) pairs on a simulated clock, and returns (time, event) pairs."""
+    segmenter, script, events = Segmenter(**options), dict(script), []
+    for step in range(round(end * 10) + 1):
+        now = step / 10
+        events += [(now, event) for event in segmenter.tick(now)]
+        if now in script:
+            events += [(now, event) for event in segmenter.feed(script[now], now=now)]
+    return events
+
+
+def test_a_finished_clause_comes_out_after_a_short_silence():
+    [(at, segment), (ended, turn_end)] = play({0: "i will call you back tomorrow"}, 8, turn_ends=True)
+    assert (segment.text, segment.reason) == ("i will call you back tomorrow", "silence")
+    assert at <= 0.7
+    assert (ended, turn_end.type, turn_end.last) == (5, "turn_end", 5)
+
+
+def test_an_unfinished_clause_waits_through_a_pause():
+    assert [segment.text for _, segment in play({0: "tell me a", 1.4: "joke"}, 8)] == ["tell me a joke"]
+
+
+def test_an_unfinished_clause_waits_for_the_turn_timeout():
+    [(at, segment)] = play({0: "i would like to", 2: "book a"}, 15, turn_timeout=10)
+    assert (at, segment.text, segment.reason) == (12, "i would like to book a", "timeout")
+
+
+def test_silence_cuts_before_a_dangling_word_and_leaves_it_open():
+    events = play({0: "we had a really good time and the", 2: "food was great"}, 4)
+    assert [segment.text for _, segment in events] == ["we had a really good time", "and the food was great"]
+    assert events[0][0] <= 0.7
+
+
+def test_a_timeout_of_zero_turns_every_timer_off():
+    assert play({0: "i will call you back tomorrow"}, 30, turn_timeout=0) == []
+
+
+def test_repeated_and_empty_messages_do_not_hold_the_timers_off():
+    script = {step / 2: partial("i would like to") for step in range(20)}
+    assert [at for at, _ in play(script, 10)] == [5]
+    assert [at for at, _ in play({0: "tell me a"} | {float(step): {"text": ""} for step in range(1, 9)}, 10)] == [5]
+
+
+def test_partials_hold_the_timers_off_under_finals_only():
+    words = speech(10)
+    script = {float(size): partial(" ".join(words[:size])) for size in range(1, 11)}
+    assert {at for at, _ in play(script, 20, finals_only=True)} == {15}
+
+
+def test_an_open_partial_waits_longer_than_the_streams_usual_gap():
+    script = {0: partial("i will call you back"), 2.0: partial("i will call you back tomorrow")}
+    [(at, segment)] = play(script, 6, turn_timeout=30)
+    assert segment.text == "i will call you back tomorrow"
+    assert at > 4
+
+
+@pytest.mark.parametrize("timed", [False, True])
+def test_bursts_are_not_taken_for_silences(timed):
+    words = speech(210)
+    entries = (
+        [{"word": word, "start": 0.4 * i, "end": 0.4 * i + 0.38} for i, word in enumerate(words)] if timed else words
+    )
+    script = {round(0.4 * first, 1): {"words": entries[first : first + 7]} for first in range(0, 210, 7)}
+    live = {segment.last for _, segment in play(script, 95)}
+    assert len(live - {segment.last for segment in fed(script.values())}) <= 1
+
+
+@pytest.mark.parametrize("clock", [time.monotonic, time.time, lambda: 0.0])
+def test_tick_takes_any_clock(clock):
+    segmenter = Segmenter()
+    segmenter.feed("tell me a")
+    now = clock()
+    assert segmenter.tick(now) == []
+    assert texts(segmenter.tick(now + 6)) == ["tell me a"]
+
+
+def test_the_paper_model_has_only_the_long_timer():
+    assert [at for at, _ in play({0: "see you tomorrow"}, 8, model="paper")] == [5]
