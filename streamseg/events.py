@@ -8,7 +8,7 @@ Unit = Literal["clause", "sentence"]
 Reason = Literal["model", "turn_end", "silence", "timeout", "max_words"]
 
 
-class Word(Struct, gc=False, array_like=True):
+class Word(Struct, frozen=True, gc=False, array_like=True):
     """One token without white space. Times are seconds."""
 
     text: str

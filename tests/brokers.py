@@ -15,6 +15,7 @@ from helpers import COMMAND, ROOT, until
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+from streamseg.bench.mqtt import listening
 from streamseg.demo.broker import free_port
 
 
@@ -23,11 +24,6 @@ def program(name):
     if not path:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
     return path
-
-
-def listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Mosquitto:

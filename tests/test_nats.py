@@ -5,9 +5,10 @@ import subprocess
 import time
 
 import pytest
-from brokers import Peer, listening, program
+from brokers import Peer, program
 from helpers import ROOT, pushed, speech, texts, until
 
+from streamseg.bench.mqtt import listening
 from streamseg.demo.broker import free_port
 
 

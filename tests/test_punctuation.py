@@ -54,6 +54,15 @@ def test_punctuating_changes_only_marks_and_capitals(options):
         assert before[-1] not in ".?" or after[0].isupper()
 
 
+@pytest.mark.parametrize("punctuate", [False, True])
+def test_a_mark_set_apart_stays_with_its_word(punctuate):
+    text = "I called her , but she was out . Where did she go ? I have no idea ."
+    assert (
+        " | ".join(split(text, punctuate=punctuate))
+        == "I called her , | but she was out . | Where did she go ? | I have no idea ."
+    )
+
+
 def test_punctuated_text():
     assert split("where did you put my keys\n\ni think i lost them", punctuate=True) == [
         "Where did you put my keys?",

@@ -69,7 +69,9 @@ def test_speech_that_starts_with_numbers_is_speech():
     assert words_of(fed(["10 20 30 go\n1 2 3 go"])) == ["10", "20", "30", "go", "1", "2", "3", "go"]
 
 
-@pytest.mark.parametrize("message", [{"transcript": "hello"}, {"partial": "hi", "segments": []}])
+@pytest.mark.parametrize(
+    "message", [{"transcript": "hello"}, {"text": "hi", "is_final": False}, {"partial": "hi", "segments": []}]
+)
 def test_an_unknown_or_ambiguous_message_names_the_option(message):
     with pytest.raises(InputError, match="--format"):
         Segmenter().feed(message)

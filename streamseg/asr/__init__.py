@@ -10,6 +10,8 @@ from streamseg.errors import InputError, OptionError
 
 _ALIASES = {"json": "native", "jsonl": "native", "msgpack": "native", "flux": "deepgram-flux"}
 _ALIASES |= {"google-v1": "google", "google-v2": "google", "sherpa": "sherpa-onnx"}
+# Read as a native message, an unknown recogniser's partials would each come out again.
+_FOREIGN_FLAGS = frozenset({"is_final", "isFinal", "is_partial", "isPartial", "interim", "message_type"})
 
 
 @cache
@@ -39,7 +41,7 @@ def detect(message: Message, current: type[Decoder] | None) -> type[Decoder]:
         raise InputError(f"the message could be {names}; say which with --format")
     if claimants:
         return claimants[0]
-    if Native.accepts(message):
+    if Native.accepts(message) and _FOREIGN_FLAGS.isdisjoint(message):
         return Native
     keys = ", ".join(f"{key!r:.24}" for key in list(message)[:4])
     raise InputError(f"no known format has the keys {keys}; name one with --format")

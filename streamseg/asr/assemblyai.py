@@ -2,9 +2,9 @@
 
 from typing import ClassVar
 
-from msgspec import Struct, convert
+from msgspec import Struct, convert, structs
 
-from streamseg.asr.base import Decoder, Message, Name, Time, label, split_words, tidy
+from streamseg.asr.base import Count, Decoder, Message, Name, Time, label, split_words, tidy
 from streamseg.events import Update, Word
 
 _HOUSEKEEPING = ("Termination", "Heartbeat", "Silence", "Warning", "Error", "SpeakerRevision", "LLMGatewayResponse")
@@ -19,7 +19,7 @@ class Entry(Struct, gc=False):
 
 
 class Turn(Struct):
-    turn_order: int
+    turn_order: Count
     end_of_turn: bool = False
     transcript: str = ""
     words: list[Entry] = []
@@ -52,7 +52,7 @@ class AssemblyAI(Decoder):
             for entry in turn.words
         ] or split_words(turn.transcript)
         if words and not turn.end_of_turn:
-            words[-1].text = words[-1].text.removesuffix("—")  # its sign for "unfinished"
+            words[-1] = structs.replace(words[-1], text=words[-1].text.removesuffix("—"))  # its sign for "unfinished"
         # Even words marked final may be reformatted when the turn ends, so the turn is one hypothesis.
         update = Update(tidy(words), final=turn.end_of_turn, end_of_turn=turn.end_of_turn)
         self.closed_turn = turn.turn_order if turn.end_of_turn else None

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from msgspec import Struct, convert
+from msgspec import Struct, convert, structs
 
 from streamseg.asr.base import Decoder, Message, Name, Time, either_case, label, split_words, tidy
 from streamseg.events import Update, Word
@@ -64,5 +64,5 @@ def _words(result: Result) -> list[Word]:
         if item.item_type != "punctuation":
             words.append(Word(item.content, item.start_time, item.end_time, None, label(item.speaker)))
         elif words:
-            words[-1].text += item.content
+            words[-1] = structs.replace(words[-1], text=words[-1].text + item.content)
     return tidy(words)

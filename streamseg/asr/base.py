@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from functools import reduce
+from itertools import accumulate, pairwise
 from operator import or_
 from types import GenericAlias, UnionType
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, cast, get_args, get_origin
 
 from msgspec import Meta, Struct, defstruct, field, structs
 
+from streamseg.cache import WordCache
 from streamseg.errors import InputError
 from streamseg.events import Update, Word
 from streamseg.limits import MAX_NAME_CHARS, MAX_WORD_CHARS
@@ -15,7 +17,8 @@ from streamseg.limits import MAX_NAME_CHARS, MAX_WORD_CHARS
 S = TypeVar("S", bound=Struct)
 Message = dict[str, Any]
 Time = Annotated[float, Meta(ge=-1e18, le=1e18)]  # the bounds keep NaN and infinity out
-Name = Annotated[str, Meta(max_length=MAX_NAME_CHARS)] | int | None
+Count = Annotated[int, Meta(ge=-(1 << 62), le=1 << 62)]  # fits the journal's integers
+Name = Annotated[str, Meta(max_length=MAX_NAME_CHARS)] | Count | None
 
 
 class Decoder(Struct):
@@ -76,40 +79,47 @@ def label(name: str | int | None) -> str | None:
     return None if name is None else str(name)
 
 
-def split_words(text: str) -> list[Word]:
-    tokens = text.split()
-    if len(text) > MAX_WORD_CHARS and max(map(len, tokens), default=0) > MAX_WORD_CHARS:
+def _bare_word(token: str) -> Word:
+    if len(token) > MAX_WORD_CHARS:
         raise InputError(f"a word is longer than the limit of {MAX_WORD_CHARS} characters")
-    return list(map(Word, tokens))
+    return Word(token)
+
+
+# Shared objects make a long partial cheap to build, and to compare with the one before.
+_bare_words = WordCache(_bare_word)
+
+
+def split_words(text: str) -> list[Word]:
+    return list(map(_bare_words.__getitem__, text.split()))
 
 
 def tidy(words: list[Word]) -> list[Word]:
     """Strips white space, drops empty words, and divides an entry of several words."""
     texts = [word.text for word in words]
     joined = " ".join(texts)
-    if joined.split() == texts and len(joined) <= MAX_WORD_CHARS:
+    if joined.split() == texts and (len(joined) <= MAX_WORD_CHARS or max(map(len, texts)) <= MAX_WORD_CHARS):
         return words
-    tidied = []
-    for word in words:
-        for part in spread(split_words(word.text), word.start, word.end, word.speaker):
-            part.pos = word.pos
-            part.rough |= word.rough
-            tidied.append(part)
-    return tidied
+    return [
+        structs.replace(part, pos=word.pos, rough=word.rough or part.rough)
+        for word in words
+        for part in spread(split_words(word.text), word.start, word.end, word.speaker)
+    ]
 
 
 def spread(words: list[Word], start: float | None, end: float | None, speaker: str | None = None) -> list[Word]:
     """Shares a phrase's time among its words, by their length."""
-    letters, spoken = sum(len(word.text) + 1 for word in words), 0
-    for word in words:
-        word.speaker = speaker
-        if start is not None and end is not None and len(words) > 1:
-            word.start = round(start + (end - start) * spoken / letters, 3)
-            spoken += len(word.text) + 1
-            word.end, word.rough = round(start + (end - start) * spoken / letters, 3), True
-        else:
-            word.start, word.end = start, end
-    return words
+    if start is None or end is None or len(words) < 2:
+        return [Word(word.text, start, end, None, speaker) for word in words]
+    letters = [0, *accumulate(len(word.text) + 1 for word in words)]
+    times = [round(1000 * (start + (end - start) * spoken / letters[-1])) / 1000 for spoken in letters]
+    return [Word(word.text, *span, None, speaker, True) for word, span in zip(words, pairwise(times), strict=True)]
+
+
+def respelled(timed: list[Word], spelled: list[Word]) -> list[Word] | None:
+    """One list's times with the other's spelling, if they have as many words."""
+    if len(timed) != len(spelled):
+        return None
+    return [structs.replace(word, text=other.text) for word, other in zip(timed, spelled, strict=True)]
 
 
 def join_pieces(pieces: Iterable[Word]) -> tuple[str, list[Word]]:
@@ -120,10 +130,10 @@ def join_pieces(pieces: Iterable[Word]) -> tuple[str, list[Word]]:
     words = [Word("")]
     for piece in pieces:
         if piece.text[:1].isspace():
-            piece.text = piece.text.lstrip()
-            words.append(piece)
+            words.append(structs.replace(piece, text=piece.text.lstrip()))
         else:
-            words[-1].text += piece.text
-            if piece.end is not None and any(map(str.isalnum, piece.text)):
-                words[-1].end = piece.end
-    return "".join(word.text for word in split_words(words[0].text)), tidy(words[1:])
+            last, spoken = words[-1], piece.end is not None and any(map(str.isalnum, piece.text))
+            words[-1] = structs.replace(
+                last, text=_bare_word(last.text + piece.text).text, end=piece.end if spoken else last.end
+            )
+    return "".join(words[0].text.split()), tidy(words[1:])

@@ -48,6 +48,8 @@ class Google(Decoder):
 
     @staticmethod
     def claims(message: Message) -> bool:
+        if message == {"results": []}:
+            return True
         return not _RESULT_KEYS.isdisjoint(_first_result(message)) or any(key in message for key in _RESPONSE_KEYS)
 
     @staticmethod

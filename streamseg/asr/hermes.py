@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from msgspec import Struct, convert
 
-from streamseg.asr.base import Decoder, Message, Name, Time, label, split_words, tidy
+from streamseg.asr.base import Decoder, Message, Name, Time, label, respelled, split_words, tidy
 from streamseg.events import Origin, Update, Word
 
 ROOT = "hermes/"
@@ -55,7 +55,6 @@ class Hermes(Decoder):
         words = split_words(captured.text)
         tokens = captured.tokens or next(iter(captured.asrTokens or ()), [])
         timed = tidy([Word(token.value, token.time.start, token.time.end) for token in tokens if token.time])
-        if len(timed) == len(words):  # the text is the authority: Rhasspy may have changed its case
-            words = [Word(word.text, token.start, token.end) for word, token in zip(words, timed, strict=True)]
+        words = respelled(timed, words) or words  # the text is the authority: Rhasspy may have changed its case
         final = not topic.endswith(PARTIAL.rpartition("/")[2])
         return [Update(words, final, end_of_turn=final)]

@@ -4,15 +4,15 @@ from typing import ClassVar
 
 from msgspec import Struct, convert
 
-from streamseg.asr.base import Decoder, Message, Time, join_pieces, split_words
+from streamseg.asr.base import Count, Decoder, Message, Time, join_pieces, respelled, split_words
 from streamseg.events import Update, Word
 
-TOKEN_SECONDS = 0.2  # it gives one instant per token, so a word's end is a guess
+TOKEN_MS = 200  # it gives one instant per token, so a word's end is a guess
 
 
 class Result(Struct):
     text: str
-    segment: int = 0
+    segment: Count = 0
     tokens: list[str] = []
     timestamps: list[Time] = []
     start_time: Time = 0
@@ -47,16 +47,10 @@ class Sherpa(Decoder):
 
 
 def _words(result: Result) -> list[Word]:
-    words = split_words(result.text)
-    starts = [round(result.start_time + instant, 3) for instant in result.timestamps]
-    pieces = [
-        Word(token.replace("▁", " "), start, round(start + TOKEN_SECONDS, 3), rough=True)
-        for token, start in zip(result.tokens, starts, strict=False)
-    ]
-    if pieces:
-        pieces[0].text = " " + pieces[0].text
-    _, timed = join_pieces(pieces)
-    if len(timed) == len(words):  # the text is the authority: it may have been normalised
-        for word, other in zip(words, timed, strict=True):
-            word.start, word.end, word.rough = other.start, other.end, True
-    return words
+    tokens = [token.replace("▁", " ") if index else " " + token for index, token in enumerate(result.tokens)]
+    starts = [round(1000 * (result.start_time + instant)) for instant in result.timestamps]
+    pieces = (
+        Word(token, ms / 1000, (ms + TOKEN_MS) / 1000, rough=True) for token, ms in zip(tokens, starts, strict=False)
+    )
+    words = split_words(result.text)  # the text is the authority: it may have been normalised
+    return respelled(join_pieces(pieces)[1], words) or words

@@ -2,9 +2,9 @@
 
 from typing import ClassVar
 
-from msgspec import Struct, convert
+from msgspec import Struct, convert, structs
 
-from streamseg.asr.base import Decoder, Message, Name, Time, join_pieces, label, split_words, spread, tidy
+from streamseg.asr.base import Decoder, Message, Name, Time, join_pieces, label, respelled, split_words, spread, tidy
 from streamseg.events import Update, Word
 
 
@@ -28,13 +28,9 @@ class Part(Struct):
             return spread(plain, self.start, self.end, label(self.speaker))
         words = [Word(entry.word, entry.start, entry.end, None, label(entry.speaker)) for entry in self.words]
         if any(word.text.startswith(" ") for word in words):  # then "-known" continues " well"
-            words[0].text = " " + words[0].text
-            return join_pieces(words)[1]
+            return join_pieces([structs.replace(words[0], text=" " + words[0].text), *words[1:]])[1]
         words = tidy(words)
-        if len(words) == len(plain):  # the hosted API's words lack the punctuation of its text
-            for word, spelled in zip(words, plain, strict=True):
-                word.text = spelled.text
-        return words
+        return respelled(words, plain) or words  # the hosted API's words lack the punctuation of its text
 
 
 class Document(Part):

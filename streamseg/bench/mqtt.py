@@ -1,6 +1,7 @@
 """The MQTT path of `streamseg bench`: the real service in its own process, journal on."""
 
 import asyncio
+import getpass
 import json
 import os
 import secrets
@@ -10,8 +11,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from time import perf_counter, sleep
@@ -31,38 +32,41 @@ from streamseg.live.mqtt.config import Broker
 MOST_WORDS = 20_000
 TURN_WORDS = 500  # sent before waiting for the answer, so that no broker's queue overflows
 PATIENCE_SECONDS = 60
+_MOSQUITTO = shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin")
+_CONFIG = "listener 1883 127.0.0.1\nallow_anonymous true\nset_tcp_nodelay true"
 
 
 async def measure_mqtt(settings: Settings, load: Load, url: str | None) -> list[Row]:
-    mosquitto = shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin")
     if url:
-        return [await asyncio.to_thread(_measure, "mqtt", settings, load, url)]
-    if not mosquitto and not find_spec("amqtt"):
-        print("streamseg: MQTT is left out; give --broker, or install mosquitto or the `demo` extra", file=sys.stderr)
-        return []
-    async with _mosquitto(mosquitto) if mosquitto else embedded_broker() as port:
-        name = "mqtt (mosquitto)" if mosquitto else "mqtt (amqtt)"
-        return [await asyncio.to_thread(_measure, name, settings, load, f"mqtt://127.0.0.1:{port}")]
+        return [_measure("mqtt", settings, load, url)]
+    if _MOSQUITTO:
+        with mosquitto(_CONFIG) as port:
+            return [_measure("mqtt (mosquitto)", settings, load, f"mqtt://127.0.0.1:{port}")]
+    if find_spec("amqtt"):
+        async with embedded_broker() as port:
+            return [await asyncio.to_thread(_measure, "mqtt (amqtt)", settings, load, f"mqtt://127.0.0.1:{port}")]
+    print("streamseg: MQTT is left out; give --broker, or install mosquitto or the `demo` extra", file=sys.stderr)
+    return []
 
 
-@asynccontextmanager
-async def _mosquitto(program: str) -> AsyncIterator[int]:
+@contextmanager
+def mosquitto(config: str) -> Iterator[int]:
+    """Runs a configuration on a free port and in a folder of its own. Yields the port."""
     port = free_port()
     with tempfile.TemporaryDirectory() as folder:
-        config = Path(folder, "mosquitto.conf")
-        config.write_text(
-            f"listener {port} 127.0.0.1\nallow_anonymous true\nset_tcp_nodelay true\nmax_queued_messages 0\n"
-        )
-        with subprocess.Popen([program, "-c", config], stderr=subprocess.DEVNULL) as broker:
+        path = Path(folder, "mosquitto.conf")
+        config = config.replace("1883", str(port)).replace("/var/lib/mosquitto", folder)
+        path.write_text(f"{config}\nuser {getpass.getuser()}\n")
+        with subprocess.Popen([_MOSQUITTO or "mosquitto", "-c", path], stderr=subprocess.DEVNULL) as broker:
             try:
-                while broker.poll() is None and not _listening(port):
+                while broker.poll() is None and not listening(port):
                     sleep(0.02)
                 yield port
             finally:
                 broker.terminate()
 
 
-def _listening(port: int) -> bool:
+def listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 

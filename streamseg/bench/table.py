@@ -14,10 +14,12 @@ def percentiles(name: str, values: Sequence[float], scale: float = 1.0, levels: 
     return {key: None if value is None else round(float(value), 3) for key, value in zip(keys, found, strict=True)}
 
 
-def as_table(rows: list[Row]) -> str:
-    """One column per row, headed by its first value."""
+def as_table(rows: list[Row], across: bool = True) -> str:
+    """With `across`, each row is a column headed by its first value."""
     names = list(dict.fromkeys(name for row in rows for name in row))
     cells = [[name.replace("_", " "), *(_cell(row.get(name)) for row in rows)] for name in names]
+    if not across:
+        cells = [list(line) for line in zip(*cells, strict=True)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join(
         "  ".join(

@@ -70,7 +70,7 @@ def evaluate(
 @click.option("--from", "base", metavar="MODEL", help="Fine-tune this recurrent model, such as en.")
 @click.option("--dev", type=EXISTING_FILE, help="Choose the threshold on this.  [default: held out from DATA]")
 @click.option(
-    "--unit", type=choice("clause", "sentence"), help="What DATA marks.  [default: sentence if punctuated text]"
+    "--unit", type=choice("clause", "sentence"), help="What DATA marks.  [default: sentence if its units end in . or ?]"
 )
 @form_option
 @click.option(

@@ -5,9 +5,9 @@ add, drop, join or split words anywhere.
 """
 
 import re
-from functools import lru_cache
 from itertools import groupby
 
+from streamseg.cache import WordCache
 from streamseg.events import Word
 from streamseg.normalise import fold
 
@@ -19,11 +19,11 @@ _NUMERIC = re.compile(
     r"|(?:twen|thir|four?|for|fif|six|seven|eigh|nine)(?:teen|ty)|percent|dollars|cents)(?:-|$)"
 )
 
-_fold = lru_cache(maxsize=4096)(fold)
+_folded = WordCache(fold)
 
 
 def spelling(words: list[Word]) -> list[str]:
-    return [_fold(word.text) for word in words]
+    return [_folded[word.text] for word in words]
 
 
 def emitted_end(emitted: list[Word], pending: list[Word], words: list[Word]) -> int:

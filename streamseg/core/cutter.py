@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from streamseg.core.emitter import Emitter
 from streamseg.core.options import Settings
-from streamseg.core.punctuation import POSSIBLE_ENDINGS, choose_mark, ends_sentence
+from streamseg.core.punctuation import POSSIBLE_ENDINGS, choose_mark, ends_sentence, is_lone_mark
 from streamseg.core.scorer import Checkpoint, Scorer
 from streamseg.core.window import Slot, Window
 from streamseg.events import Reason, Word
@@ -99,23 +99,26 @@ class Cutter:
     def looks_finished(self) -> bool:
         """Whether silence now would end the unit."""
         settings = self.settings
-        return settings.model.scores_early and self.scorer.row[SILENT + settings.head] > settings.thresholds.silence
+        return settings.model.scores_early and self.scorer.row[SILENT + settings.head] > settings.thresholds.due
 
-    def cut_at_silence(self) -> None:
+    def cut_at_silence(self, long: bool) -> None:
         """Cuts at the latest open gap that the model is sure of, given that silence has followed."""
         settings, row, newest = self.settings, self.scorer.row, self.window.count - 1
-        if settings.model.scores_early:
-            for gap in range(newest, self.decided - 1, -1):
-                if row[SILENT + settings.head + newest - gap] > settings.thresholds.silence:
-                    self._settle(gap, row, SILENT, newest, "silence")
-                    break
+        for gap in range(newest, self.decided - 1, -1) if settings.model.scores_early else ():
+            # After a short silence the speaker often goes on, so the last word's gap needs more.
+            sure = settings.thresholds.silence if gap == newest and not long else settings.thresholds.due
+            if row[SILENT + settings.head + newest - gap] > sure:
+                self._settle(gap, row, SILENT, newest, "silence")
+                break
         self.release(self.decided)
 
     def end_turn(self, reason: Reason) -> None:
         if not self.in_turn:
             return
         last = self.window.count - 1
-        self.scorer.pad()
+        if self.decided < last or self.options.punctuate:
+            self.scorer.pad()
+        self.scorer.reset()
         if self.decided <= last:
             self._settle(last, self.scorer.row, 1, last, reason)
             slot = self.window.at(last)
@@ -128,11 +131,10 @@ class Cutter:
 
     def _admit(self, word: Word, rows: "memoryview[float]", at: int, hold: int) -> None:
         """Takes in a word whose scores start at `rows[at]`. Gaps within `hold` words of it stay unreleased."""
-        options, lookahead = self.options, self.settings.lookahead
-        newest = self.window.add(Slot(word))
+        lookahead, newest = self.settings.lookahead, self.window.add(Slot(word))
         if newest - lookahead >= self.decided:
             self._decide(rows, at + lookahead, newest)
-        if options.eager or word.text[-1] in POSSIBLE_ENDINGS:
+        if self.options.eager or word.text[-1] in POSSIBLE_ENDINGS:
             self._cut_early(word, rows, at, newest)
         self.release(min(self.decided, newest + 1 - hold) if hold else self.decided)
 
@@ -140,13 +142,18 @@ class Cutter:
         """Decides the oldest open gap, whose scores are at `rows[at + head]`."""
         settings, window = self.settings, self.window
         slot = window.slots[self.decided % window.size]
-        slot.score = score = rows[at + settings.head]
-        marked = slot.word.text[-1] in POSSIBLE_ENDINGS and self._is_marked(slot.word)
-        if not cut and (score > settings.thresholds.due or (marked and rows[at + settings.mark_head] > MARK_AT_ALL)):
+        score, marked = rows[at + settings.head], False
+        if slot.word.text[-1] in POSSIBLE_ENDINGS:
+            marked = self._is_marked(slot.word) and rows[at + settings.mark_head] > MARK_AT_ALL
+            if is_lone_mark(slot.word.text) and self.decided > window.first:  # it takes over its word's gap
+                before = window.at(self.decided - 1).score
+                score, marked = max(score, before), marked or (self._is_marked(slot.word) and before > MARK_AT_ALL)
+        if not cut and (marked or score > settings.thresholds.due):
             cut = "model"
-        slot.cut, slot.decided_by = cut, newest
-        if self.options.punctuate:
-            slot.mark = self._mark(rows, at, cut is not None)
+        slot.mark = self._mark(rows, at, cut is not None) if self.options.punctuate else ""
+        if (cut or slot.mark) and self.decided < newest and is_lone_mark(window.at(self.decided + 1).word.text):
+            cut, slot.mark = None, ""
+        slot.score, slot.cut, slot.decided_by = score, cut, newest
         self.decided += 1
 
     def _cut_early(self, word: Word, rows: "memoryview[float]", at: int, newest: int) -> None:
@@ -156,9 +163,8 @@ class Cutter:
         if marked and rows[at + SILENT + settings.mark_head] > MARK_AT_ONCE:
             self._settle(newest, rows, at, newest, "model")
         elif self.options.eager:
-            scores, sure = at + settings.head + newest, settings.thresholds.eager
             for gap in range(newest, self.decided - 1, -1):
-                if rows[scores - gap] > sure:
+                if rows[at + settings.head + newest - gap] > settings.eager_bars[newest - gap]:
                     self._settle(gap, rows, at, newest, "model")
                     return
 

@@ -7,6 +7,9 @@ from streamseg.events import Unit
 from streamseg.limits import DEFAULT_MAX_WORDS, DEFAULT_TURN_TIMEOUT, MAX_SEGMENT_WORDS
 from streamseg.models.base import UNIT_HEADS, Model, Thresholds
 
+# With 0, 1, 2... words of lookahead: where the bar for an early cut lies, from the usual threshold to the eager one.
+_EAGER_SHARES = (1.0, 0.9, 0.4, 0.25, 0.15)
+
 
 class Options(Struct, frozen=True, kw_only=True):
     """docs/python.md describes each."""
@@ -33,7 +36,7 @@ class Settings:
     def __init__(self, model: Model, options: Options) -> None:
         self.model, self.options = model, options
         window = model.window if options.window is None else options.window
-        unit = options.unit or next(unit for unit in UNIT_HEADS if unit in model.thresholds)
+        unit = options.unit or next(iter(model.thresholds))
         _check(model, options, window, unit)
         own = model.thresholds[unit]
         due = own.due if options.threshold is None else options.threshold
@@ -41,6 +44,7 @@ class Settings:
         self.lookahead = int(window) // 2
         self.head = UNIT_HEADS[unit]
         self.thresholds = Thresholds(due, max(due, own.eager), max(due, own.silence))
+        self.eager_bars = [due + share * (self.thresholds.eager - due) for share in _EAGER_SHARES]
         self.sentence_threshold = due if unit == "sentence" else model.thresholds.get("sentence", own).due
         # Where a clause can end, a recogniser's full stop is believable, whichever unit is cut.
         self.mark_head = UNIT_HEADS["clause" if "clause" in model.thresholds else unit]

@@ -3,9 +3,11 @@
 from msgspec import Struct
 
 SILENCE = 0.6  # seconds without new words before the short timer fires
-REAL_PAUSE = 0.3  # between two words' times; less means that the speaker never stopped
+LONG_SILENCE = 2.5  # it looks again after this long, and is more easily convinced
+REAL_PAUSE = 0.12  # between two words' times; less means that the speaker never stopped
 SPEAKING_RATE = 1.2  # words a second; a burst with fewer must have held a real pause
 MARGIN = 1.25  # on the usual gap
+PROBES = (SILENCE, LONG_SILENCE)
 
 
 class Pace(Struct, gc=False, array_like=True):
@@ -22,11 +24,9 @@ class Pace(Struct, gc=False, array_like=True):
         if not real:
             self.burst_gap = _follow_peaks(self.burst_gap, seconds)
 
-    def patience(self, partial_open: bool) -> float:
-        """How long without words counts as silence."""
-        if partial_open:
-            return SILENCE + MARGIN * self.partial_gap
-        return SILENCE + MARGIN * self.burst_gap if self.doubt > 0.2 else SILENCE
+    def lag(self, partial_open: bool) -> float:
+        """How long the recogniser may be quiet while the speaker is not."""
+        return MARGIN * (self.partial_gap if partial_open else self.burst_gap if self.doubt > 0.2 else 0)
 
 
 def _follow_peaks(usual: float, seconds: float) -> float:

@@ -6,9 +6,10 @@ import unicodedata
 from streamseg.normalise import fold
 
 _SENTENCE_MARKS = ".?!。？！؟।"
+_PAUSE_MARKS = ",;:"
 _CLOSERS = "\"'”’»)]"
 # A quick test on a word's last character, before the dearer `ends_sentence`.
-POSSIBLE_ENDINGS = frozenset(_SENTENCE_MARKS + _CLOSERS)
+POSSIBLE_ENDINGS = frozenset(_SENTENCE_MARKS + _CLOSERS + _PAUSE_MARKS)
 
 # Titles, initials and "u.s." or "p.m.": the full stop belongs to the word. "I." is a word and a stop.
 _ABBREVIATION = re.compile(
@@ -25,12 +26,17 @@ def ends_sentence(text: str) -> bool:
     return text.endswith(tuple(_SENTENCE_MARKS)) and not text.endswith("..") and not _ABBREVIATION.fullmatch(text)
 
 
+def is_lone_mark(text: str) -> bool:
+    """A token such as "," or "?!", which belongs to the word before it."""
+    return not text.strip(_SENTENCE_MARKS + _PAUSE_MARKS)
+
+
 def trailing_mark(text: str) -> str:
     """The word's punctuation as the model knows it: ",", ".", "?" or nothing."""
     bare = text.rstrip(_CLOSERS)
     if ends_sentence(bare):
         return "?" if bare[-1] in "?？؟" else "."
-    return "," if bare.endswith((",", ";", ":")) else ""
+    return "," if bare.endswith(tuple(_PAUSE_MARKS)) else ""
 
 
 def choose_mark(ends_here: bool, cut: bool, sentence: float, comma: float, question: float) -> str:

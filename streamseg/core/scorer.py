@@ -6,7 +6,7 @@ from msgspec import Struct
 from streamseg.events import Word
 from streamseg.models.base import END, ROW_SIZE, Model
 
-CHECKPOINT_WORDS = 6  # a rewind repeats fewer steps than this, however long the partial is
+CHECKPOINT_WORDS = 4  # a rewind repeats fewer steps than this, however long the partial is
 
 
 class Checkpoint(Struct, array_like=True):
@@ -73,8 +73,11 @@ class Scorer:
             self.step(word)
 
     def pad(self) -> None:
-        """Scores the last gaps of a turn, and makes ready for the next turn."""
+        """Scores the last gaps of a turn."""
         self.model.step(self._state, self._array, END)
+
+    def reset(self) -> None:
+        """Makes ready for the next turn."""
         self._state[:] = self.model.initial_state
         self.previous = None
         self.checkpoints.clear()

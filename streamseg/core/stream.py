@@ -13,7 +13,7 @@ from streamseg.core.alignment import emitted_end, says_again, spelling
 from streamseg.core.cutter import Cutter, CutterState
 from streamseg.core.emitter import Emitter
 from streamseg.core.options import Settings
-from streamseg.core.pace import REAL_PAUSE, SILENCE, SPEAKING_RATE, Pace
+from streamseg.core.pace import PROBES, REAL_PAUSE, SILENCE, SPEAKING_RATE, Pace
 from streamseg.events import Event, Origin, Reason, Update, Word
 
 # "flushed": the turn ended on the guess. "spilt": a final left some of its emitted words out.
@@ -50,7 +50,7 @@ class Stream:
         "heard",
         "options",
         "pace",
-        "probed",
+        "probes",
         "status",
         "tally",
     )
@@ -65,7 +65,7 @@ class Stream:
         self.diarised = False  # its finals name each word's speaker
         self.pace = Pace()
         self.heard = inf  # when the words last changed; infinite between turns
-        self.probed = False  # the short timer has fired since
+        self.probes = 0  # how often the short timer has fired since
 
     @property
     def partial_open(self) -> bool:
@@ -77,14 +77,16 @@ class Stream:
         timeout = self.options.turn_timeout
         if not timeout:
             return inf
-        return self.heard + (timeout if self.probed else min(timeout, self.pace.patience(self.partial_open)))
+        if self.probes == len(PROBES):
+            return self.heard + timeout
+        return self.heard + min(timeout, PROBES[self.probes] + self.pace.lag(self.partial_open))
 
     def push(self, word: Word, now: float) -> None:
         """The quick way to apply one final word."""
         if self.guess or now - self.heard > SILENCE:
             self.apply(Update([word]), now)
         else:
-            self.heard, self.probed = now, False
+            self.heard, self.probes = now, 0
             self.cutter.add(word)
 
     def apply(self, update: Update, now: float) -> None:
@@ -100,24 +102,23 @@ class Stream:
                 self._revise(words, update.final, now)
             elif words:
                 self._note_arrival(words, now)
-                self._feed(words, final=True)
+                self._feed(words, final=True, closing=update.end_of_turn)
                 self.heard = now
         if update.end_of_turn:
             self.end_turn(forget=update.final)
 
     def tick(self, now: float) -> None:
-        if now < self.deadline:
-            return
-        if now >= self.heard + self.options.turn_timeout:
+        timeout = self.options.turn_timeout
+        if timeout and now >= self.heard + timeout:
             self.end_turn("timeout", forget=False)
-        else:
-            self.probed = True
+        while now >= self.deadline != inf:
+            self.probes += 1
             if self.fed == len(self.guess):  # else the words that the silence follows are held back
-                self.cutter.cut_at_silence()
+                self.cutter.cut_at_silence(long=self.probes > 1)
 
     def end_turn(self, reason: Reason = "turn_end", forget: bool = True) -> None:
         """Flushes every word. Unless `forget`, a final for the flushed partial may still follow."""
-        self._feed(self.guess[self.fed :], final=True)
+        self._feed(self.guess[self.fed :], final=True, closing=True)
         self.cutter.end_turn(reason)
         self.heard = inf
         if forget:
@@ -127,7 +128,7 @@ class Stream:
             self.status = "flushed"
 
     def _note_arrival(self, words: list[Word], now: float) -> None:
-        gap, self.probed = now - self.heard, False
+        gap, self.probes = now - self.heard, 0
         if self.partial_open:
             if gap > 0:
                 self.pace.saw_partial_gap(gap)
@@ -139,7 +140,7 @@ class Stream:
                 real = len(words) < SPEAKING_RATE * gap or self.cutter.looks_finished()
                 self.pace.saw_silence(gap, real, timed=False)
 
-    def _feed(self, words: list[Word], final: bool) -> None:
+    def _feed(self, words: list[Word], final: bool, closing: bool = False) -> None:
         if not words:
             return
         cutter, emitter, first = self.cutter, self.emitter, 0
@@ -152,7 +153,9 @@ class Stream:
                         cutter.end_turn("turn_end")
                         first = index
                     emitter.speaker = word.speaker
-        if final:
+        if closing:
+            cutter.extend(words[first:])
+        elif final:
             if len(words) > first + 1:
                 cutter.extend(words[first:-1])
             cutter.add_revisable(words[-1], final=True)  # the next message may attach something to it
@@ -177,7 +180,7 @@ class Stream:
                 return
             self.guess, self.fed = [], 0
         old, cutter = self.guess, self.cutter
-        if not final and words == old:
+        if not final and words[-1:] == old[-1:] and words == old:
             return
         emitted = max(0, self.fed - cutter.pending)
         pending = old[emitted : self.fed]

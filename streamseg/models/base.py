@@ -13,6 +13,7 @@ import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
+from streamseg.cache import WordCache
 from streamseg.events import Unit, Word
 
 LOOKAHEADS = 6
@@ -31,26 +32,8 @@ class Thresholds(Struct):
     """The scores above which a model cuts one kind of unit."""
 
     due: Probability  # with the whole lookahead
-    eager: Probability = 1.0  # with less
-    silence: Probability = 1.0  # when the short timer fires
-
-
-class CodeCache(dict[str, int]):
-    """Words as they are spelled -> model input, so that a word is normalised once."""
-
-    MAX_WORDS = 50_000
-    MAX_CHARS = 40
-
-    def __init__(self, encode: Callable[[str], int]) -> None:
-        self._encode = encode
-
-    def __missing__(self, text: str) -> int:
-        code = self._encode(text)
-        if len(text) <= self.MAX_CHARS:
-            if len(self) >= self.MAX_WORDS:
-                self.clear()
-            self[text] = code
-        return code
+    eager: Probability = 1.0  # with none
+    silence: Probability = 1.0  # after the last word, when the short timer first fires
 
 
 class Model(ABC):
@@ -60,11 +43,11 @@ class Model(ABC):
     fingerprint: int = 0  # saved states are only good for the weights that made them
     window: int
     windows: tuple[int, ...]
-    thresholds: dict[Unit, Thresholds]
+    thresholds: dict[Unit, Thresholds]  # the first unit is the default
     scores_early: bool  # fills the row for every k, and for silence
     punctuates: bool
     initial_state: State  # after the padding that starts a turn
-    codes: CodeCache
+    codes: WordCache[int]  # words as they are spelled -> input
     step: Callable[[State, Scores, int], None]
     run: Callable[[State, Scores, NDArray[np.int64]], None]  # many steps, one row after another
 

@@ -1,18 +1,19 @@
 """The paper's model: POS tags and trigger words in a sliding window, into a c x W -> h -> 1 network."""
 
 import re
-import zlib
-from functools import partial
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta, Struct
 
+from streamseg.cache import WordCache
 from streamseg.errors import ModelError
 from streamseg.events import Unit, Word
+from streamseg.models import features
 from streamseg.models import paper_kernel as kernel
-from streamseg.models.base import UNIT_HEADS, CodeCache, Model, Probability, Thresholds
+from streamseg.models.base import UNIT_HEADS, Model, Probability, Thresholds
 from streamseg.models.file import Array
+from streamseg.models.jit import bound
 from streamseg.normalise import normalise
 
 UNKNOWN_ID, FIRST_WORD_ID = 1, 2
@@ -33,6 +34,10 @@ def expand(text: str) -> list[str]:
     if contraction := _CONTRACTION.fullmatch(key):
         return [_STEMS.get(contraction[1], contraction[1]), _CLITICS[contraction[2]]]
     return _FUSED.get(key) or [_CLITICS.get(key) or _STEMS.get(key, key)]
+
+
+def suffix_id(token: str) -> int:
+    return features.suffix_id(token) % kernel.SUFFIXES
 
 
 class Tagger(Struct):
@@ -77,7 +82,7 @@ class Encoder:
             raise ModelError(f"more than {MAX_VOCABULARY} words")
         self._ids = {key: number for number, key in enumerate(vocabulary, FIRST_WORD_ID)}
         self._tags = {tag.upper(): number for number, tag in enumerate(tagger.tags, 1)}
-        self.codes = CodeCache(self._code)
+        self.codes = WordCache(self._code)
 
         # Triggers that the tagger never saw get its weights for an unknown word.
         known = FIRST_WORD_ID + len(tagger.vocabulary)
@@ -101,8 +106,7 @@ class Encoder:
     def _code(self, text: str) -> int:
         code = 0
         for token in reversed(expand(text)):
-            suffix = zlib.crc32(token[-3:].encode(errors="surrogatepass")) % kernel.SUFFIXES
-            code = code << kernel.TOKEN_BITS | suffix << kernel.WORD_BITS | self._ids.get(token, UNKNOWN_ID)
+            code = code << kernel.TOKEN_BITS | suffix_id(token) << kernel.WORD_BITS | self._ids.get(token, UNKNOWN_ID)
         return code
 
     def encode(self, text: str, pos: str | None) -> int:
@@ -128,8 +132,8 @@ class PaperModel(Model):
         resting = np.empty(len(hidden), np.float32)
         kernel.rest(hidden, resting)
         arrays = *encoder.arrays, hidden, np.concatenate([resting, weights.output.read("f4", len(hidden) + 1)])
-        self.step = partial(kernel.step, *arrays)
-        self.run = partial(kernel.run, *arrays)
+        self.step = bound(kernel.step, *arrays)
+        self.run = bound(kernel.run, *arrays)
 
     def knows(self, text: str) -> bool:
         return self.codes[text] % (1 << kernel.WORD_BITS) != UNKNOWN_ID

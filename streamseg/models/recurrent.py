@@ -1,20 +1,21 @@
 """The recurrent model: embeddings -> stacked GRUs -> a dense head -> a row of scores."""
 
 from bisect import bisect
-from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
+from streamseg.cache import WordCache
 from streamseg.errors import ModelError
 from streamseg.events import Unit, Word
 from streamseg.models import features
 from streamseg.models import recurrent_kernel as kernel
-from streamseg.models.base import LOOKAHEADS, ROW_SIZE, CodeCache, Model, Thresholds
+from streamseg.models.base import LOOKAHEADS, ROW_SIZE, Model, Thresholds
 from streamseg.models.features import DURATION_EDGES, LONG_PAUSE, PAUSE_EDGES
 from streamseg.models.file import Array
+from streamseg.models.jit import bound
 from streamseg.normalise import normalise
 
 MAX_VOCABULARY = 65_000
@@ -70,12 +71,12 @@ class RecurrentModel(Model):
         self.thresholds = weights.thresholds
         self.punctuates = weights.punctuates
         self._ids = {key: number for number, key in enumerate(weights.vocabulary, features.RESERVED_IDS)}
-        self.codes = CodeCache(self._code)
+        self.codes = WordCache(self._code)
         initial = [layer.initial.read("f4", None).clip(-1, 1) * kernel.STATE_SCALE for layer in weights.layers]
         self.initial_state = np.rint(np.concatenate([*initial, np.zeros(2 * features.REPEAT_REACH)])).astype(np.int16)
         arrays = _lay_out(weights, [len(state) for state in initial])
-        self.step = partial(kernel.step, *arrays)
-        self.run = partial(kernel.run, *arrays)
+        self.step = bound(kernel.step, *arrays)
+        self.run = bound(kernel.run, *arrays)
 
     def _code(self, text: str) -> int:
         key = normalise(text)

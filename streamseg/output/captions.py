@@ -18,10 +18,6 @@ SHORTEST_PART_CHARS = 12  # a division leaves no scrap shorter than this, if it 
 _SRT_MARKUP = re.compile(r"<(?=[/A-Za-z])|\{(?=\\|\w:)|--(?=>)")
 
 
-class UntimedError(InputError):
-    """No later input could be captioned either."""
-
-
 class CaptionWriter:
     def __init__(self, vtt: bool) -> None:
         self._vtt = vtt
@@ -53,12 +49,14 @@ class CaptionWriter:
         """A word without times, as WhisperX leaves numbers, takes them from its neighbours."""
         clock = next((word.start for word in words if word.start is not None), self._clock)
         if clock is None:
-            raise UntimedError("captions need word times, and this input has none; turn them on in the recogniser")
+            raise InputError("captions need word times, and this input has none; turn them on in the recogniser")
+        timed = []
         for word in words:
-            word.start = clock if word.start is None else word.start
-            word.end = clock = word.start if word.end is None else word.end
+            start = clock if word.start is None else word.start
+            clock = start if word.end is None else word.end
+            timed.append(Word(word.text, start, clock))
         self._clock = clock
-        return words
+        return timed
 
     def _cue(self, words: list[Word]) -> str:
         self._cues += 1

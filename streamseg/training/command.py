@@ -73,12 +73,16 @@ class Job:
         turns = [turn for path in self.data for turn in read_corpus(path, self.form)]
         check_enough(turns)
         turns, dev = (turns, read_corpus(self.dev, self.form)) if self.dev else hold_out(turns, self.seed)
-        unit = self.unit or ("sentence" if all(map(_ends_at_its_marks, turns)) else "clause")
+        unit = self.unit or ("sentence" if _marks_sentences(turns) else "clause")
         before = f" ({self.base} before: {_f1(self.base, dev, unit):.3f})" if self.base else ""
-        if self.base or self.kind == "recurrent":
-            from streamseg.training.recurrent.jobs import train_on
+        if self.base:
+            from streamseg.training.recurrent.jobs import fine_tune
 
-            file.write(self.out, "recurrent", train_on(turns, dev, unit, self.base, self._run()))
+            file.write(self.out, "recurrent", fine_tune(turns, dev, unit, self.base, self._run()))
+        elif self.kind == "recurrent":
+            from streamseg.training.recurrent.jobs import train_fresh
+
+            file.write(self.out, "recurrent", train_fresh(turns, dev, unit, self._run()))
         else:
             from streamseg.training.paper import jobs as paper
 
@@ -97,9 +101,10 @@ class Job:
         return Run(self.checkpoint, self.seed, self.device, self.words)
 
 
-def _ends_at_its_marks(turn: Turn) -> bool:
-    marked = {index for index, mark in enumerate(turn.punct or ()) if mark in (".", "?")}
-    return turn.punct is not None and set(turn.ends) <= marked | {len(turn.words) - 1}
+def _marks_sentences(turns: list[Turn]) -> bool:
+    """Whether nearly every inner unit ends in a sentence mark."""
+    marked = [bool(turn.punct and turn.punct[end] in (".", "?")) for turn in turns for end in turn.ends[:-1]]
+    return sum(marked) > 0.95 * len(marked)
 
 
 def _f1(source: str | Path, turns: list[Turn], unit: Unit) -> float:

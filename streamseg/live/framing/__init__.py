@@ -61,7 +61,7 @@ def _choose(opening: bytes, forced: type[Decoder] | None, settle: bool) -> Frame
         return None
     if is_msgpack_map(opening) and forced is not Text:
         return MsgpackFramer()
-    if b"\0" in opening[:256] or opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if opening.count(0, 0, 256) > 2 or opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError("the input is not UTF-8 text: it looks like UTF-16, audio or a compressed file")
     if forced is Text:
         return TextFramer(refuse_json=False)

@@ -8,8 +8,8 @@ from streamseg.limits import MAX_WAITING_BYTES
 from streamseg.live.mqtt.journal import Incoming
 from streamseg.sources import SourceKey
 
-SHARE_BYTES = 32_768  # per source and round, before its messages wait
-MESSAGE_BYTES = 200  # what a message costs beyond its payload, in time and in memory
+SHARE_BYTES = 32_768  # of payload per source and round, before its messages wait
+MESSAGE_BYTES = 200  # what a message costs beyond its payload, in memory
 
 
 class Backlog:
@@ -27,7 +27,7 @@ class Backlog:
     def holds_back(self, key: SourceKey, message: Incoming) -> bool:
         """Whether the message has been put in a queue instead of going on at once."""
         cost = len(message.payload) + MESSAGE_BYTES
-        self._spent[key] = spent = self._spent.get(key, 0) + cost
+        self._spent[key] = spent = self._spent.get(key, 0) + len(message.payload)
         if spent <= SHARE_BYTES and key not in self.queues:
             return False
         # Near the limit, what room is left is for the sources that have asked for little.

@@ -110,7 +110,7 @@ class Worker:
     def commit(self) -> list[Outgoing]:
         """Journals all that has happened since the last commit, and returns the new events."""
         entry, waiting = self._entry, self.backlog.changes
-        if not (entry.taken or entry.events or self._to_save or waiting or entry.delivered):
+        if not (entry.taken or entry.packets or entry.events or self._to_save or waiting or entry.delivered):
             return []
         self._row += 1
         self._journal.commit(self._row, entry, {key: self._save(key) for key in self._to_save}, waiting)

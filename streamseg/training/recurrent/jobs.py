@@ -3,21 +3,24 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 
+from streamseg.core.scorer import Scorer
 from streamseg.errors import OptionError
 from streamseg.events import Unit
 from streamseg.models import BUNDLED, file, load_model
+from streamseg.models.base import LOOKAHEADS
 from streamseg.models.recurrent import MAX_VOCABULARY, RecurrentModel, RecurrentWeights
 from streamseg.training.calibration import calibrate
 from streamseg.training.corpus import Turn
-from streamseg.training.recurrent.data import Use, commonest_words, tabulate
+from streamseg.training.recurrent.data import Array, Table, Use, commonest_words, tabulate
 from streamseg.training.recurrent.network import Network
 from streamseg.training.recurrent.recipes import Recipe
 from streamseg.training.recurrent.trainer import Run, Schedule, Trainer
 
 FRESH = Schedule(words=0, rows=32, rate=4e-3, dropout=0.3, forget=0.25)
-FINE_TUNING = Schedule(words=0, rows=16, rate=3e-4, decay=0.0)
+FINE_TUNING = Schedule(words=0, rows=16, rate=5e-4, decay=0.0)
 FRESH_PASSES, FINE_TUNING_PASSES, MOST_WORDS = 40, 8, 100_000_000
 
 
@@ -30,27 +33,48 @@ def train_bundled(recipe: Recipe, folder: Path, teacher_folder: Path, run: Run) 
     return calibrated(network.export(punctuates=True), dev)
 
 
-def train_on(turns: list[Turn], dev: list[Turn], unit: Unit, base: str | None, run: Run) -> RecurrentWeights:
-    """Trains a small network, or fine-tunes `base`. The result serves what the data taught it."""
-    tables = [tabulate(turns, Use("data", 1.0, unit, trust=1, lends_times=1))]
-    words = len(tables[0].spelling)
+def train_fresh(turns: list[Turn], dev: list[Turn], unit: Unit, run: Run) -> RecurrentWeights:
+    """The result serves only what the data taught it."""
+    table = _table(turns, unit)
+    small = len(table.spelling) < 500_000
+    width, layers = (64, (96,)) if small else (Recipe.width, Recipe.layers)
     torch.manual_seed(run.seed)
-    if base is None:
-        small = words < 500_000
-        width, layers = (64, (96,)) if small else (Recipe.width, Recipe.layers)
-        network = Network(commonest_words(tables, Recipe.vocabulary, least=2), width, layers, Recipe.head)
-        schedule = replace(FRESH, words=min(FRESH_PASSES * words, MOST_WORDS), rows=FRESH.rows if small else 256)
-    else:
-        if not isinstance(load_model(base), RecurrentModel):
-            raise OptionError(f"--from needs a recurrent model, which {base} is not")
-        weights = file.read(BUNDLED.get(base) or Path(base)).parse(RecurrentWeights)
-        known = set(weights.vocabulary)
-        new_words = [key for key in commonest_words(tables, MAX_VOCABULARY) if key not in known]
-        network = Network.restore(weights, new_words[: MAX_VOCABULARY - len(known)])
-        schedule = replace(FINE_TUNING, words=min(FINE_TUNING_PASSES * words, MOST_WORDS))
-    Trainer(network, tables, schedule, run).train()
-    punctuates = unit == "sentence" and all(turn.punct for turn in turns)
-    return calibrated(network.export(punctuates), {unit: [dev]})
+    network = Network(commonest_words([table], Recipe.vocabulary, least=2), width, layers, Recipe.head)
+    schedule = replace(
+        FRESH, words=min(FRESH_PASSES * len(table.spelling), MOST_WORDS), rows=FRESH.rows if small else 256
+    )
+    Trainer(network, [table], schedule, run).train()
+    return calibrated(network.export(unit == "sentence" and all(turn.punct for turn in turns)), {unit: [dev]})
+
+
+def fine_tune(turns: list[Turn], dev: list[Turn], unit: Unit, base: str, run: Run) -> RecurrentWeights:
+    """Where the data has no labels, as for the other unit, the base model is the teacher: it keeps its skill."""
+    model = load_model(base)
+    if not isinstance(model, RecurrentModel):
+        raise OptionError(f"--from needs a recurrent model, which {base} is not")
+    weights = file.read(BUNDLED.get(base) or Path(base)).parse(RecurrentWeights)
+    table = replace(_table(turns, unit), teacher=np.vstack([_own_labels(model, turn) for turn in turns]))
+    known = set(weights.vocabulary)
+    new_words = [key for key in commonest_words([table], MAX_VOCABULARY) if key not in known]
+    network = Network.restore(weights, new_words[: MAX_VOCABULARY - len(known)])
+    schedule = replace(FINE_TUNING, words=min(FINE_TUNING_PASSES * len(table.spelling), MOST_WORDS))
+    Trainer(network, [table], schedule, run).train()
+    tuned = calibrated(network.export(weights.punctuates), {unit: [dev]})
+    tuned.thresholds |= {other: levels for other, levels in weights.thresholds.items() if other != unit}
+    return tuned
+
+
+def _table(turns: list[Turn], unit: Unit) -> Table:
+    return tabulate(turns, Use("data", 1.0, unit, trust=1, lends_times=1))
+
+
+def _own_labels(model: RecurrentModel, turn: Turn) -> Array:
+    """[words, 4]: the model's scores with all the lookahead that it has."""
+    scorer, longest, count = Scorer(model), LOOKAHEADS - 1, len(turn.words)
+    rows = np.array(scorer.run(turn.as_words())).reshape(count, -1, LOOKAHEADS)
+    scorer.pad()
+    padded = np.array(scorer.row).reshape(-1, LOOKAHEADS)[:4, min(count, longest) : 0 : -1]
+    return np.vstack([rows[longest:, :4, longest], padded.T]).astype(np.float16)
 
 
 def calibrated(weights: RecurrentWeights, dev: dict[Unit, list[list[Turn]]]) -> RecurrentWeights:

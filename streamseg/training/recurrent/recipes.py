@@ -8,20 +8,18 @@ from streamseg.training.corpus import Turn, read_corpus
 from streamseg.training.recurrent.data import Table, Use, tabulate
 from streamseg.training.recurrent.trainer import Schedule
 
-_SCHEDULE = Schedule(words=140_000_000, rows=256, rate=5e-3)
-
 
 @dataclass(frozen=True)
 class Recipe:
     uses: tuple[Use, ...]
     clause_array: str  # which of the teacher's clause labels to learn
+    schedule: Schedule
     clause_dev: tuple[str, ...]
     sentence_dev: tuple[str, ...] = ("earnings21", "rev16")
     vocabulary: int = 26_000
     width: int = 128
     layers: tuple[int, ...] = (224, 224)
     head: int = 96
-    schedule: Schedule = _SCHEDULE
 
     def tables(self, folder: Path, teacher_folder: Path) -> list[Table]:
         return [
@@ -39,7 +37,7 @@ class Recipe:
         return {unit: [read_corpus(folder / f"{name}.dev.jsonl.xz") for name in names] for unit, names in units.items()}
 
 
-_MRDA = Use("mrda", 0.10, "clause", by_speaker=True, lends_times=1)
+_MRDA = Use("mrda", 0.12, "clause", by_speaker=True, lends_times=1)
 _OPEN = (
     Use("ami", 0.04, "clause", trust=0.2, by_speaker=True),
     Use("ami_sent", 0.015),
@@ -51,12 +49,22 @@ _OPEN = (
     Use("crd3", 0.08, edited=True),
 )
 _SWITCHBOARD = (
-    Use("swda", 0.24, "clause", by_speaker=True),
+    Use("swda", 0.21, "clause", trust=0.3, by_speaker=True),
     Use("swbd-timed", 0.004, "clause", lends_times=8),
     Use("swbd-asr", 0.004, "clause", trust=1, lends_times=8),
 )
 
 RECIPES = {
-    "en": Recipe((*_SWITCHBOARD, _MRDA, *_OPEN), "unit", ("swda", "mrda", "swbd-asr")),
-    "en-open": Recipe((replace(_MRDA, share=0.12), *_OPEN), "unit_open", ("mrda", "ami")),
+    "en": Recipe(
+        (*_SWITCHBOARD, replace(_MRDA, share=0.13, trust=0.3), *_OPEN),
+        "unit",
+        Schedule(words=1_300_000_000, rows=2048, rate=7e-3, decay=0.1, dropout=0.25, forget=0.2, next_word=0.05),
+        ("swda", "mrda", "swbd-asr"),
+    ),
+    "en-open": Recipe(
+        (_MRDA, *_OPEN),
+        "unit_open",
+        Schedule(words=400_000_000, rows=2048, rate=8e-3, decay=0.15, dropout=0.2, forget=0.16, next_word=0.05),
+        ("mrda", "ami"),
+    ),
 }

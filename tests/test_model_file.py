@@ -1,0 +1,47 @@
+
+import msgpack
+import pytest
+from helpers import DATA, speech
+
+import streamseg
+from streamseg import ModelError
+from streamseg.models import BUNDLED
+
+
+@pytest.mark.parametrize("name", BUNDLED)
+def test_bundled_models_are_small_and_load_as_files(name):
+    assert BUNDLED[name].stat().st_size <= 5_000_000
+    text = " ".join(speech(100))
+    assert streamseg.split(text, BUNDLED[name]) == streamseg.split(text, name)
+
+
+@pytest.mark.parametrize("kind", ["paper", "recurrent"])
+def test_version_1_files_keep_their_meaning(kind):
+    assert streamseg.split("yeah i told him twice but he didn't seem to care", DATA / f"{kind}-v1.ssm") == [
+        "yeah",
+        "i told him twice",
+        "but he didn't seem to care",
+    ]
+
+
+def rewritten(data, **changes):
+    return msgpack.packb(msgpack.unpackb(data) | changes)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda data: b"", "not a streamseg model"),
+        (lambda data: b"\x80\x04\x95 a pickle", "not a streamseg model"),
+        (lambda data: data[:-100], "cut short"),
+        (lambda data: data[:5000] + bytes([data[5000] ^ 1]) + data[5001:], "checksum"),
+        (lambda data: rewritten(data, version=2), "version 2"),
+        (lambda data: rewritten(data, kind="forest"), "forest"),
+        (lambda data: rewritten(data, kind="recurrent"), "not a valid recurrent model"),
+    ],
+)
+def test_a_damaged_file_is_refused_by_name(tmp_path, damage, cause):
+    path = tmp_path / "mine.ssm"
+    path.write_bytes(damage(BUNDLED["paper"].read_bytes()))
+    with pytest.raises(ModelError, match=f"mine.ssm: .*{cause}"):
+        streamseg.load_model(path)
