@@ -7,7 +7,7 @@ from time import monotonic
 from typing import Any, TypedDict, Unpack
 
 from streamseg.asr.base import Message, tidy
-from streamseg.asr.payload import parse
+from streamseg.asr.payload import TOPIC_THEN_MAP, parse
 from streamseg.core.options import Options, Settings
 from streamseg.errors import InputError, OptionError
 from streamseg.events import Event, Segment, Unit, Update, Word
@@ -79,6 +79,8 @@ class Segmenter:
     ) -> list[Event]:
         """Adds a native or recogniser's message: a map, its JSON or msgpack, or plain text."""
         parsed: Message | str
+        if isinstance(message, str) and "{" in message and (line := TOPIC_THEN_MAP.match(message)) and "/" in line[1]:
+            topic, message = line[1], message[line.end() :]
         if isinstance(message, dict):
             parsed = message
         elif isinstance(message, str | bytes | bytearray):
@@ -94,6 +96,8 @@ class Segmenter:
         """Runs the timers. `now` is seconds on any one clock, `time.monotonic()` by default."""
         if now is None:
             now = monotonic() + self._clock_offset
+        if not isfinite(now):
+            raise InputError("tick needs a finite time; end_turn flushes the words")
         if not self._ticked:
             self._ticked = True
             if any(

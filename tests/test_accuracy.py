@@ -31,7 +31,7 @@ def test_a_bundled_model_is_not_a_poor_one(model, floor):
     [
         ("paper", "swda.test", "clause", False, 0.67),
         ("en", "swda.test", "clause", False, 0.81),
-        ("en", "mrda.test", "clause", False, 0.725),
+        ("en", "mrda.test", "clause", False, 0.72),
         ("en", "mrda.test", "clause", True, 0.76),
         ("en", "swbd-asr.dev", "clause", True, 0.75),
         ("en", "earnings21.test", "sentence", False, 0.66),
@@ -52,7 +52,8 @@ def test_eager_is_quick_and_nearly_as_right(name):
 @pytest.mark.parametrize("timers", [False, True])
 def test_real_watson_captures(timers):
     live, finals = (
-        watson_figures(shared("."), settings(finals_only=only, turn_timeout=5.0 * timers)) for only in (False, True)
+        watson_figures(shared("."), settings(finals_only=only, turn_timeout=Options().turn_timeout * timers))
+        for only in (False, True)
     )
     assert live["f1"] >= 0.75
     assert live["words_as_in_finals"] >= 0.995

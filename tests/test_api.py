@@ -114,6 +114,7 @@ def test_an_option_that_cannot_be_served_is_refused(options):
         {"utterance": "hello"},
         '{"text": "cut sho',
         '["a", "b"]',
+        'log: {"text": "a"}',
         '{"text": ' + "[" * 40 + "]" * 40 + "}",
         b"caf\xe9",
         b"\x81\xa4text",

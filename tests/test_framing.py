@@ -87,9 +87,9 @@ def test_bytes_that_are_not_utf8_are_reported_and_their_word_kept(read):
     assert [problem[:7] for problem in problems] == ["line 2:"]
 
 
-@pytest.mark.parametrize("message", ['{"text": "no"}', '{\n  "partial" : "no"\n}', '[{"text": "no"}]'])
-def test_json_after_text_is_not_speech(read, message):
-    events, problems = read(f"tell me\n{message}\na joke\n")
+@pytest.mark.parametrize("message", ['{"text": "a"}', '{\n  "text" : "a"\n}', '{"text": "a"}\n{"text": ""}'])
+def test_json_after_text_is_reported_and_read_as_messages(read, message):
+    events, problems = read(f"tell me\n{message}\njoke\n")
     assert texts(events) == ["tell me a joke"]
     assert [problem[:12] for problem in problems] == ["line 2: JSON"]
 

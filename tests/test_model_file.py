@@ -1,4 +1,3 @@
-
 import msgpack
 import pytest
 from helpers import DATA, speech

@@ -49,18 +49,35 @@ def test_each_room_goes_whole_to_one_worker_through_the_loss_of_a_node(cluster, 
         for room, words in rooms.items():
             peer.send(f"asr/{room}", *({"text": words[seq], "seq": seq} for seq in range(first, stop)))
 
+    def answered(prefix):
+        return {topic.removeprefix("segments/") for topic, _ in peer.messages[:] if f"/{prefix}" in topic}
+
+    def wait_for_both_shards(name):
+        """The cluster may be electing leaders, and drops what is published meanwhile."""
+
+        def both_answer():
+            for number in range(8):
+                peer.send(f"asr/{name}{number}", "hello\n\n")
+            time.sleep(0.3)
+            return len(answered(name)) == 8
+
+        until(both_answer, 120)
+
+    wait_for_both_shards("before")
     send(0, 30)
-    until(lambda: len({topic for topic, _ in peer.messages}) == len(rooms))
+    for room in rooms:
+        peer.send(f"asr/{room}", {"text": "hello", "stream": "marker", "end_of_turn": True})
+    until(lambda: sum(b'"turn_end","stream":"marker"' in payload for _, payload in peer.messages[:]) >= len(rooms))
     cluster[ports[0]].terminate()
     until(lambda: workers[0].connections() == 2, 120)
-    time.sleep(1)
+    wait_for_both_shards("after")
     send(30, 60)
     for room in rooms:
         peer.send(f"asr/{room}", {"end_of_turn": True, "seq": 60})
-    topics = {topic.removeprefix("segments/") for topic, _ in peer.messages[:]}
+    topics = answered("room")
     assert {topic.split("/")[1] for topic in topics} == {"0", "1"}
-    assert {topic.split("/")[2]: peer.texts(topic) for topic in topics} == {
-        room: texts(pushed(words)) for room, words in rooms.items()
-    }
+    for topic in topics:
+        said = [segment["text"] for segment in peer.segments(topic, turns=2) if segment["stream"] != "marker"]
+        assert said == texts(pushed(rooms[topic.split("/")[2]]))
     assert len(topics) == len(rooms)
     peer.close()

@@ -56,6 +56,14 @@ def test_how_the_bytes_arrive_or_are_saved_changes_nothing(example):
     assert piped(b"\xef\xbb\xbf\r\n" + data.replace(b"\n", b"\r\n\r\n"), sizes=lambda: 1, **options) == expected
 
 
+@pytest.mark.parametrize(
+    "example", [path for path in EXAMPLES if "multiline" not in path.name], ids=lambda path: path.name
+)
+def test_python_reads_an_example_line_by_line_as_the_pipe_does(example):
+    options = needed_options(example)
+    assert fed(example.read_text().splitlines(), **options) == piped(example.read_bytes(), **options)[0]
+
+
 @pytest.mark.parametrize("name", ["ctm.txt", "whisper-streaming.txt", "whisper-streaming-server.txt"])
 def test_columns_are_not_segmented_as_speech(name):
     data = (DATA / "asr" / name).read_bytes()

@@ -21,7 +21,7 @@ def test_a_finished_clause_comes_out_after_a_short_silence():
     [(at, segment), (ended, turn_end)] = play({0: "i will call you back tomorrow"}, 8, turn_ends=True)
     assert (segment.text, segment.reason) == ("i will call you back tomorrow", "silence")
     assert at <= 0.7
-    assert (ended, turn_end.type, turn_end.last) == (5, "turn_end", 5)
+    assert (ended, turn_end.type, turn_end.last) == (6, "turn_end", 5)
 
 
 def test_an_unfinished_clause_waits_through_a_pause():
@@ -45,14 +45,14 @@ def test_a_timeout_of_zero_turns_every_timer_off():
 
 def test_repeated_and_empty_messages_do_not_hold_the_timers_off():
     script = {step / 2: partial("i would like to") for step in range(20)}
-    assert [at for at, _ in play(script, 10)] == [5]
-    assert [at for at, _ in play({0: "tell me a"} | {float(step): {"text": ""} for step in range(1, 9)}, 10)] == [5]
+    assert [at for at, _ in play(script, 10)] == [6]
+    assert [at for at, _ in play({0: "tell me a"} | {float(step): {"text": ""} for step in range(1, 9)}, 10)] == [6]
 
 
 def test_partials_hold_the_timers_off_under_finals_only():
     words = speech(10)
     script = {float(size): partial(" ".join(words[:size])) for size in range(1, 11)}
-    assert {at for at, _ in play(script, 20, finals_only=True)} == {15}
+    assert {at for at, _ in play(script, 20, finals_only=True)} == {16}
 
 
 def test_an_open_partial_waits_longer_than_the_streams_usual_gap():
@@ -79,8 +79,8 @@ def test_tick_takes_any_clock(clock):
     segmenter.feed("tell me a")
     now = clock()
     assert segmenter.tick(now) == []
-    assert texts(segmenter.tick(now + 6)) == ["tell me a"]
+    assert texts(segmenter.tick(now + 7)) == ["tell me a"]
 
 
 def test_the_paper_model_has_only_the_long_timer():
-    assert [at for at, _ in play({0: "see you tomorrow"}, 8, model="paper")] == [5]
+    assert [at for at, _ in play({0: "see you tomorrow"}, 8, model="paper")] == [6]

@@ -146,7 +146,7 @@ def test_targets_line_up_with_their_words(torch, corpus, tmp_path):
 def test_a_teacher_labels_corpora_that_a_recipe_learns_from(torch, corpus, tmp_path):
     transformers = pytest.importorskip("transformers")
     from streamseg.training.recurrent.jobs import train_bundled
-    from streamseg.training.recurrent.recipes import RECIPES, Use
+    from streamseg.training.recurrent.recipes import RECIPES, Course, Use
     from streamseg.training.recurrent.trainer import Run, Schedule
 
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "st", "##op", *sorted(set(speech(60)))]
@@ -164,7 +164,8 @@ def test_a_teacher_labels_corpora_that_a_recipe_learns_from(torch, corpus, tmp_p
         assert all(((labels[name] > 50) == is_stop).mean() > 0.97 for name in ("unit", "unit_open", "period"))
 
     write_corpus(tmp_path / "toy.dev.jsonl.xz", 20, seed=1)
-    small = {"width": 16, "layers": (16,), "head": 16, "schedule": Schedule(80_000, 8, 2e-2)}
+    course = Course(Schedule(60_000, 8, 2e-2))
+    small = {"width": 16, "layers": (16,), "head": 16, "members": (course, course), "merge": course}
     recipe = replace(RECIPES["en"], uses=(Use("toy", 1, trust=0),), clause_dev=("toy",), sentence_dev=("toy",), **small)
     from streamseg.models.recurrent import RecurrentModel
 

@@ -16,6 +16,8 @@ from streamseg.limits import MAX_NESTING
 
 MAX_REPR_CHARS = 1 << 16  # Python's parser is slow, and Vosk's payloads are one utterance
 JSON_ARRAY = re.compile(r"""\[\s*(?:[{\["]|\]|-?\d[\d.]*\s*,)""")
+JSON_OPENING = re.compile(r"""(?<!\S)\[?\{(?:\s*["']|[^\S\n]*\n)""")
+TOPIC_THEN_MAP = re.compile(r"""(\S+)[ \t]+(?=\{\s*["'}])""")  # as `mosquitto_sub -v` prints
 _COLUMNS_OPENING = re.compile(r";;|\d[\d.]*+\s++\d|\S++\s++\S++\s++\d*+\.\d")
 _CTM_LINE = re.compile(r"\s*\S+\s+\S+\s+\d*\.\d+\s+\d*\.\d+\s+\S+(?:\s+\S+){0,3}\s*")
 _SMALL = 2 * MAX_NESTING  # bytes that cannot hold more nesting than the limit in JSON
@@ -46,6 +48,8 @@ def parse(payload: bytes | str, forced: type[Decoder] | None = None) -> Message 
         return parse_map(opening)
     if JSON_ARRAY.match(opening):
         raise InputError("a message must be a JSON object, not an array")
+    if "{" in text and JSON_OPENING.search(text):
+        raise InputError("JSON after plain text; send each on its own, or read it all as speech with --format text")
     if forced is None:
         refuse_columns(opening)
     return text

@@ -8,7 +8,7 @@ from streamseg.limits import DEFAULT_MAX_WORDS, DEFAULT_TURN_TIMEOUT, MAX_SEGMEN
 from streamseg.models.base import UNIT_HEADS, Model, Thresholds
 
 # With 0, 1, 2... words of lookahead: where the bar for an early cut lies, from the usual threshold to the eager one.
-_EAGER_SHARES = (1.0, 0.9, 0.4, 0.25, 0.15)
+_EAGER_SHARES = (1.0, 0.8, 0.4, 0.25, 0.15)
 
 
 class Options(Struct, frozen=True, kw_only=True):

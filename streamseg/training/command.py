@@ -47,7 +47,8 @@ class Job:
         if self.base and self.kind == "paper":
             raise OptionError("--from fine-tunes a recurrent model, so it does not go with --kind paper")
         summary = self._rebuild(self.recipe) if self.recipe else self._train()
-        self.checkpoint.unlink(missing_ok=True)
+        for number in ("", *range(10)):  # a recipe has one for each network that it trains
+            Path(f"{self.checkpoint}{number}").unlink(missing_ok=True)
         return f"{summary}wrote {self.out}; use it with --model {self.out}"
 
     def _rebuild(self, recipe: str) -> str:

@@ -74,7 +74,7 @@ def read_corpus(path: Path, form: Form = "auto") -> list[Turn]:
 
 def _guess_form(lines: list[str]) -> Form:
     sample = [line for line in lines[:5000] if line]
-    if sample and sample[0].startswith(("{", "[{", '["')):
+    if any('"words":' in line or line.startswith(('{"', "[{", '["')) or line == "{" for line in sample):
         return "jsonl"
     # One segment per line has few sentence marks inside its lines.
     inside = sum(ends_sentence(word) for line in sample for word in line.split()[:-1])

@@ -83,7 +83,7 @@ def truth(turns: list[Turn]) -> tuple[Flags, Flags]:
 def score(
     turns: list[Turn], settings: Settings, times: bool = True, tags: bool = False, timers: bool = False
 ) -> Outcome:
-    """Pushes the words one by one. With `timers`, each timed word arrives as it is spoken."""
+    """Pushes the words one by one. With `timers`, each timed word arrives as it ends."""
     ends, inner = truth(turns)
     cuts, scores, waits = np.zeros(len(ends), bool), np.zeros(len(ends)), np.zeros(len(ends), np.int64)
     events: list[Event] = []
@@ -101,8 +101,8 @@ def score(
 
     for turn in turns:
         for word, spoken in zip(turn.as_words(times, tags), turn.as_words(timers), strict=True):
-            if spoken.start is not None:
-                stream.tick(spoken.start)
+            if spoken.end is not None:
+                stream.tick(spoken.end)
                 record()
             stream.push(word, spoken.end or 0.0)
             record()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from streamseg.asr.base import Decoder
 from streamseg.asr.native import Text
-from streamseg.asr.payload import JSON_ARRAY, is_msgpack_map, refuse_columns
+from streamseg.asr.payload import JSON_ARRAY, TOPIC_THEN_MAP, is_msgpack_map, refuse_columns
 from streamseg.errors import InputError
 from streamseg.limits import MAX_WORD_CHARS
 from streamseg.live.framing.base import Frame, Framer
@@ -15,7 +15,6 @@ from streamseg.live.framing.lines import LineFramer
 from streamseg.live.framing.msgpack import MsgpackFramer
 from streamseg.live.framing.text import TextFramer
 
-_TOPIC_THEN_MAP = re.compile(r"""\S+[ \t]+\{\s*["'}]""")
 _UNDECIDED = re.compile(r"""(?:\[\s*|\S*|\S*/\S*[ \t]+|\S+[ \t]+\{\s*)""")
 
 
@@ -64,13 +63,13 @@ def _choose(opening: bytes, forced: type[Decoder] | None, settle: bool) -> Frame
     if opening.count(0, 0, 256) > 2 or opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError("the input is not UTF-8 text: it looks like UTF-16, audio or a compressed file")
     if forced is Text:
-        return TextFramer(refuse_json=False)
+        return TextFramer(finds_json=False)
     if forced is not None and forced.reads_lines:
         return LineFramer()
     text = opening[: 4 * MAX_WORD_CHARS].decode("utf-8-sig", "replace").lstrip()
     if text.startswith("{"):
         return JsonFramer(topics=False)
-    if _TOPIC_THEN_MAP.match(text) and (forced or "/" in text.split()[0]):
+    if (topic := TOPIC_THEN_MAP.match(text)) and (forced or "/" in topic[1]):
         return JsonFramer(topics=True)
     if JSON_ARRAY.match(text):
         raise InputError("the input is a JSON array; send its objects one after another, as `jq -c '.[]'` does")
@@ -80,4 +79,4 @@ def _choose(opening: bytes, forced: type[Decoder] | None, settle: bool) -> Frame
         return JsonFramer(topics=False)
     if forced is None:
         refuse_columns(text)
-    return TextFramer(refuse_json=True)
+    return TextFramer(finds_json=True)

@@ -22,10 +22,10 @@ class JsonFramer(Framer):
     A message that is cut short ends where an unindented line starts, so it takes no other with it.
     """
 
-    def __init__(self, topics: bool) -> None:
+    def __init__(self, topics: bool, line: int = 1) -> None:
         self._decoder = text_decoder()
         self._topics = topics
-        self._text, self._at, self._line = "", 0, 1
+        self._text, self._at, self._line = "", 0, line
         self._topic = ""
         self._parts: list[str] = []  # of the message being followed
         self._size = self._depth = self._first_line = self._tried_line = 0

@@ -1,27 +1,29 @@
 """Plain text, cut between tokens so that no word waits for a newline."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
+from streamseg.asr.payload import JSON_OPENING
 from streamseg.errors import InputError
 from streamseg.events import Update, Word
 from streamseg.limits import MAX_WORD_CHARS
 from streamseg.live.framing.base import UNDECODABLE, Frame, Framer, text_decoder
+from streamseg.live.framing.json import JsonFramer
 
 _BAD_BYTES = re.compile(f"[{UNDECODABLE}]+")
 _LONG_WORD = re.compile(rf"(?<!\S)\S{{{MAX_WORD_CHARS + 1},}}")
-_JSON_OPENING = re.compile(r"""(?<!\S)\[?\{(?:\s*["']|[^\S\n]*\n)""")
 _JSON_CLOSING = re.compile(r"""\n(?![ \t"}\]])""")  # the lines of a printed object start with one of these
 
 
 class TextFramer(Framer):
-    def __init__(self, refuse_json: bool) -> None:
+    def __init__(self, finds_json: bool) -> None:
         self._decoder = text_decoder()
-        self._refuse_json = refuse_json
+        self._finds_json = finds_json
         self._tail = ""  # a token that may go on in the next chunk
         self._line = 1
         self._line_open = False  # something other than white space stands on the current line
-        self._in_json = self._in_long_word = False
+        self._json: JsonFramer | None = None  # reads a message that stands in the text
+        self._met_json = self._in_long_word = False
         self._sent = 0  # characters of the tail that `close_token` has sent
         self._reported_line = 0
 
@@ -36,20 +38,54 @@ class TextFramer(Framer):
                 return
             yield from self._send_token(token[: MAX_WORD_CHARS + 1])
             text, self._sent = text[len(token) :], 0
-        # Held back too: what the next characters could turn into the start of a JSON object.
-        whole = len(text) if not data else len(text) - len(_last_token(text))
-        if data and self._refuse_json and (stripped := text[:whole].rstrip(" \t")).endswith("{"):
-            whole = len(stripped) - len(_last_token(stripped))
-        self._tail = text[whole:]
-        yield from self._frames(text[:whole])
+        self._tail = ""
+        while text:
+            if self._json:
+                text = yield from self._message(self._json, text)
+            elif opening := self._finds_json and "{" in text and JSON_OPENING.search(text):
+                yield from self._speech(text[: opening.start()])
+                yield from self._begin_message()
+                text = text[opening.start() :]
+            else:
+                whole = self._whole_tokens(text) if data else len(text)
+                yield from self._speech(text[:whole])
+                text, self._tail = "", text[whole:]
+        if self._json and not data:
+            yield from self._json.read(b"")
         if len(self._tail) > MAX_WORD_CHARS:
             self._in_long_word, self._tail = not self._tail[-1].isspace(), ""
-            if not self._in_json:
-                yield self._too_long(self._line)
+            yield self._too_long(self._line)
+
+    def _whole_tokens(self, text: str) -> int:
+        """Leaves out the last token, and a brace that the next characters could turn into JSON."""
+        whole = len(text) - len(_last_token(text))
+        if self._finds_json and (stripped := text[:whole].rstrip()).endswith("{"):
+            return len(stripped) - len(_last_token(stripped))
+        return whole
+
+    def _begin_message(self) -> Iterator[Frame]:
+        """JSON is never speech. It may follow a log line, or half a message as `tail` leaves it."""
+        self._json, self._line_open = JsonFramer(topics=False, line=self._line), True
+        if not self._met_json:
+            self._met_json = True
+            yield Frame(InputError("JSON after plain text; it is read as messages"), f"line {self._line}")
+
+    def _message(self, framer: JsonFramer, text: str) -> Generator[Frame, None, str]:
+        """Hands over the lines of a message, and returns the text after them."""
+        before = "" if self._line_open else "\n"
+        closing = _JSON_CLOSING.search(before + text)
+        stop = closing.end() - len(before) if closing else len(text)
+        self._pass(text[:stop])
+        if stop:
+            yield from framer.read(text[:stop].encode(errors="surrogateescape"))
+        if stop < len(text):
+            self._json = None
+            yield from framer.read(b"")
+        return text[stop:]
 
     @property
     def open_token(self) -> str:
-        return self._tail if self._tail[self._sent :] and not self._in_json and "{" not in self._tail else ""
+        return self._tail if self._tail[self._sent :] and not self._json and "{" not in self._tail else ""
 
     def close_token(self) -> Iterator[Frame]:
         return self._send_token(self._tail)
@@ -62,24 +98,6 @@ class TextFramer(Framer):
             fresh = _BAD_BYTES.sub("\ufffd", fresh)
             yield Frame(Update(attach=fresh) if self._sent else Update([Word(fresh)]), f"line {self._line}")
             self._sent, self._line_open = len(token), True
-
-    def _frames(self, text: str) -> Iterator[Frame]:
-        while text:
-            if self._in_json:
-                closing = _JSON_CLOSING.search(("" if self._line_open else "\n") + text)
-                stop = len(text) if not closing else closing.end() - (not self._line_open)
-                self._in_json = stop == len(text)
-                self._pass(text[:stop])
-            else:
-                opening = _JSON_OPENING.search(text) if self._refuse_json and "{" in text else None
-                stop = opening.start() if opening else len(text)
-                yield from self._speech(text[:stop])
-                if opening:
-                    self._in_json = self._line_open = True
-                    yield Frame(
-                        InputError("JSON in the middle of text is not speech, and was left out"), f"line {self._line}"
-                    )
-            text = text[stop:]
 
     def _speech(self, text: str) -> Iterator[Frame]:
         # A blank line may straddle two chunks, so the first line end is sent again.

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from streamseg.training.paper.study import ENCODINGS, THRESHOLDS, VARIANT_SEEDS, Run, Setup, Study, best_run
+from streamseg.training.paper.study import VARIANT_SEEDS, Run, Setup, Study, best_run
 from streamseg.training.paper.trainer import trigger_scores
 from streamseg.training.plots import save_lines
 from streamseg.training.report import errors_in_context
@@ -28,7 +28,7 @@ def write_study(study: Study, folder: Path) -> str:
         folder / "triggers.csv",
         [{"word": w, "pre": scores[w][0], "post": scores[w][1]} for w in study.triggers["small"]],
     )
-    _threshold_figures(small, folder)
+    _threshold_figures(study, small, folder)
     (folder / "errors.md").write_text(_errors(study, best_run(small)), "utf-8")
     summary = _summary(study, small, [run for run in runs if run.setup.split == "large"])
     (folder / "results.md").write_text(summary, "utf-8")
@@ -115,12 +115,17 @@ def _learning_curve(study: Study, folder: Path) -> None:
     save_lines(folder / "figure1.png", lines, title, "epoch", "F, with turn ends")
 
 
-def _threshold_figures(runs: list[Run], folder: Path) -> None:
-    tests = {name: [run.test for run in runs if run.setup == Setup("small", name, 6, 2)] for name in ENCODINGS}
+def _threshold_figures(study: Study, runs: list[Run], folder: Path) -> None:
+    """One network per encoding, so that only the threshold varies along a line."""
+    levels, tests = [step / 10 for step in range(1, 10)], {}
+    for run in runs:
+        if (run.setup.window, run.setup.hidden, run.threshold) == (6, 2, 0.5):
+            gaps = study.examples(run.setup)[2]
+            tests[run.setup.encoding] = [gaps.counts(run.net.scores(gaps), level, turn_ends=True) for level in levels]
     trade = {name: ([c.recall for c in counts], [c.precision for c in counts]) for name, counts in tests.items()}
-    title = "Precision against recall (W = 6, h = 2, θ from 0.9 to 0.1)"
+    title = "Precision against recall (W = 6, h = 2, θ from 0.1 to 0.9)"
     save_lines(folder / "figure2.png", trade, title, "recall, with turn ends", "precision, with turn ends")
-    scores = {name: (THRESHOLDS, [c.f1 for c in counts]) for name, counts in tests.items()}
+    scores = {name: (levels, [c.f1 for c in counts]) for name, counts in tests.items()}
     save_lines(
         folder / "figure3.png", scores, "F against the threshold (W = 6, h = 2)", "threshold θ", "F, with turn ends"
     )

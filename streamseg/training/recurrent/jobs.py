@@ -16,7 +16,7 @@ from streamseg.training.calibration import calibrate
 from streamseg.training.corpus import Turn
 from streamseg.training.recurrent.data import Array, Table, Use, commonest_words, tabulate
 from streamseg.training.recurrent.network import Network
-from streamseg.training.recurrent.recipes import Recipe
+from streamseg.training.recurrent.recipes import Course, Recipe
 from streamseg.training.recurrent.trainer import Run, Schedule, Trainer
 
 FRESH = Schedule(words=0, rows=32, rate=4e-3, dropout=0.3, forget=0.25)
@@ -27,10 +27,21 @@ FRESH_PASSES, FINE_TUNING_PASSES, MOST_WORDS = 40, 8, 100_000_000
 def train_bundled(recipe: Recipe, folder: Path, teacher_folder: Path, run: Run) -> RecurrentWeights:
     dev = recipe.dev(folder)
     tables = recipe.tables(folder, teacher_folder)
-    torch.manual_seed(run.seed)
-    network = Network(commonest_words(tables, recipe.vocabulary), recipe.width, recipe.layers, recipe.head)
-    Trainer(network, tables, recipe.schedule, run).train()
-    return calibrated(network.export(punctuates=True), dev)
+    members = []
+    for number, course in enumerate(recipe.members):
+        mixed = course.adjust(tables)
+        torch.manual_seed(run.seed)
+        network = Network(commonest_words(mixed, recipe.vocabulary), recipe.width, recipe.layers, recipe.head)
+        checkpoint = run.checkpoint.with_name(f"{run.checkpoint.name}{number}")
+        Trainer(network, mixed, course.schedule, replace(run, checkpoint=checkpoint)).train()
+        members.append(network.export(punctuates=True))
+    return calibrated(merged(members, recipe.merge, tables, run) if recipe.merge else members[0], dev)
+
+
+def merged(members: list[RecurrentWeights], course: Course, tables: list[Table], run: Run) -> RecurrentWeights:
+    network = Network.restore(members[0])
+    Trainer(network, course.adjust(tables), course.schedule, run, list(map(Network.restore, members))).train()
+    return network.export(punctuates=True)
 
 
 def train_fresh(turns: list[Turn], dev: list[Turn], unit: Unit, run: Run) -> RecurrentWeights:

@@ -2,6 +2,7 @@
 
 import time
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from tqdm import tqdm
 from streamseg.errors import InputError, OptionError
 from streamseg.models.base import CLAUSE, ROW_SIZE, SENTENCE
 from streamseg.training.recurrent.data import Table
+from streamseg.training.recurrent.ensemble import Ensemble
 from streamseg.training.recurrent.network import Network
 from streamseg.training.recurrent.sampler import Sampler
 
@@ -63,7 +65,9 @@ def _output_weights() -> Tensor:
 
 
 class Trainer:
-    def __init__(self, network: Network, tables: list[Table], schedule: Schedule, run: Run) -> None:
+    def __init__(
+        self, network: Network, tables: list[Table], schedule: Schedule, run: Run, teachers: Sequence[Network] = ()
+    ) -> None:
         device, schedule = pick_device(run.device), replace(schedule, words=run.words or schedule.words)
         torch.manual_seed(run.seed)
         torch.set_float32_matmul_precision("medium")  # bfloat16 products, where the hardware has them
@@ -71,6 +75,7 @@ class Trainer:
         network.dropout = schedule.dropout
         self.next_word = nn.Linear(network.head.in_features, NEXT_WORD_CLASSES).to(device)
         self.sampler = Sampler(tables, network.vocabulary, device, schedule.forget)
+        self.ensemble = Ensemble(list(teachers), network.vocabulary, device) if teachers else None
         self.output_weights = _output_weights().to(device)
         self.identity = zlib.crc32(
             repr((schedule, run.seed, [(t.use, len(t.spelling)) for t in tables], network)).encode()
@@ -93,7 +98,7 @@ class Trainer:
             while self.drawn < draws:
                 progress.set_postfix(loss=f"{self.train_one_draw():.4f}", refresh=False)
                 progress.update()
-                if time.monotonic() - saved > CHECKPOINT_SECONDS:
+                if time.monotonic() - saved > CHECKPOINT_SECONDS or self.drawn == draws:
                     self.save(checkpoint)
                     saved = time.monotonic()
 
@@ -107,6 +112,8 @@ class Trainer:
             values.unflatten(0, (schedule.rows, STEPS_PER_DRAW, SPAN)).movedim(0, 2).contiguous()
             for values in (text.inputs, *text.row_targets(), following)
         ]
+        if self.ensemble:
+            columns[1] = self.ensemble.blend(columns[0], columns[1])
         self.network.train()
         states, total = None, torch.zeros((), device=self.sampler.device)
         for step, (inputs, targets, known, next_words) in enumerate(zip(*columns, strict=True)):
