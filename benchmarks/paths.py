@@ -46,7 +46,7 @@ async def drain(words: Any) -> None:
 
 def interfaces(words: list[str], turns: list[str], folder: Path) -> float:
     large, text = folder / "large.txt", " ".join(words)
-    large.write_text("\n\n".join(turns * 100))
+    large.write_text("\n\n".join(turns * 70))
     jobs = {
         "push": each(Segmenter().push, words),
         "split, one long turn": (lambda: streamseg.split(text), len(words)),
@@ -55,9 +55,9 @@ def interfaces(words: list[str], turns: list[str], folder: Path) -> float:
         "segment_stream, a list": (lambda: asyncio.run(drain(words)), len(words)),
         "segment_stream, an async generator": (lambda: asyncio.run(drain(spoken(words))), len(words)),
         "segment_stream, a plain iterator": (lambda: asyncio.run(drain(iter(words))), len(words)),
-        "pipe, large file, start-up included": (process(*COMMAND, large), 100 * len(words)),
+        "pipe, large file, start-up included": (process(*COMMAND, large), 70 * len(words)),
     }
-    costs = microseconds(jobs, 3)
+    costs = microseconds(jobs, 5)
     show(
         "Interfaces",
         [{"path": k, "us_per_word": v, "times_push": round(v / costs["push"], 2)} for k, v in costs.items()],

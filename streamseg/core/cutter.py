@@ -21,7 +21,7 @@ from streamseg.models.base import COMMA, QUESTION, ROW_SIZE, SENTENCE, SILENT
 # lookahead unless the model all but rules it out.
 MARK_AT_ONCE = 0.6
 MARK_AT_ALL = 0.02
-SHORTEST_RUN = 6  # fewer words than this are quicker one by one
+SHORTEST_RUN = 4  # fewer words than this are quicker one by one
 LONGEST_RUN = 256
 
 

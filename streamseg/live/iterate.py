@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from math import inf
@@ -109,26 +110,42 @@ class _Feeder:
 async def _in_thread(source: Iterator[Item]) -> AsyncIterator[Item]:
     """A plain iterator may block. A daemon thread, unlike an executor's, does not hold up the exit."""
     loop = asyncio.get_running_loop()
-    items: asyncio.Queue[Item | Exception] = asyncio.Queue()
-    room, stopped = threading.Semaphore(ITEMS_PER_BREATH), threading.Event()
+    items: deque[Item | Exception] = deque()
+    arrived, room, stopped = asyncio.Event(), threading.Event(), False
+    waiting = False  # waking the loop costs more than a word, so it is done only when it waits
 
     def read() -> None:
+        nonlocal waiting
         item: Item | Exception = ""
-        while item is not _DONE and not isinstance(item, Exception) and room.acquire() and not stopped.is_set():
+        while item is not _DONE and not isinstance(item, Exception) and not stopped:
             try:
                 item = next(source, _DONE)
             except Exception as error:
                 item = error
-            with suppress(RuntimeError):  # the loop has closed
-                loop.call_soon_threadsafe(items.put_nowait, item)
+            items.append(item)
+            if waiting:
+                waiting = False
+                with suppress(RuntimeError):  # the loop has closed
+                    loop.call_soon_threadsafe(arrived.set)
+            if len(items) >= ITEMS_PER_BREATH:
+                room.clear()
+                if items and not stopped:
+                    room.wait()
 
     threading.Thread(target=read, daemon=True).start()
     try:
-        while (item := await items.get()) is not _DONE:
+        while True:
+            while not items:
+                arrived.clear()
+                waiting = True
+                room.set()
+                if not items:
+                    await arrived.wait()
+            if (item := items.popleft()) is _DONE:
+                return
             if isinstance(item, Exception):
                 raise item
-            room.release()
             yield item
     finally:
-        stopped.set()
-        room.release()
+        stopped = True
+        room.set()

@@ -22,7 +22,8 @@ from streamseg.models.jit import helper, kernel
 Array = NDArray[Any]
 
 LANES = 16
-BLOCK = 6 * LANES  # outputs summed at once: their accumulators just fit AVX2's registers
+BLOCK = 6 * LANES  # outputs summed at once: for one word, their accumulators just fit AVX2's registers
+GROUP = 4  # words that share one reading of a matrix, where they need not wait for each other
 STATE_SCALE = 16384  # int16 steps per unit, for values within 1
 WIDE_SCALE = 4096  # for embeddings and the head, whose values stay within WIDE_RANGE
 WIDE_RANGE = 7.0
@@ -35,54 +36,72 @@ def pack(matrix: Array) -> Array:
     return padded.reshape(-1, BLOCK, matrix.shape[1] // 2, 2).transpose(0, 2, 1, 3).ravel()
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _multiply_block(typing: Any, weights: Any, inputs: Any, sums: Any) -> Any:
-    """sums[:BLOCK] = one packed block times the inputs.
+def _block_multiplier(words: int) -> Any:
+    """Makes `multiply(weights, inputs, sums)`: one packed block times the inputs of `words` words, a row each.
 
-    Written as portable vector operations, which LLVM turns into each CPU's multiply-and-add-pairs
+    It is written as portable vector operations, which LLVM turns into each CPU's multiply-and-add-pairs
     instruction. The same sum as a plain loop takes three times as long.
     """
-    int32 = ir.IntType(32)
+    int32, index = ir.IntType(32), ir.IntType(64)
     lanes, wide = ir.VectorType(int32, LANES), ir.VectorType(int32, 2 * LANES)
     weight_vector, input_vector = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (8, 16))
+    columns = range(BLOCK // LANES)
 
     def generate(context: Any, build: Any, signature: Any, arguments: Any) -> Any:
-        weight_array, input_array, sum_array = (
+        weights, inputs, sums = (
             context.make_array(kind)(context, build, value)
             for kind, value in zip(signature.args, arguments, strict=True)
         )
-        vectors = build.bitcast(weight_array.data, weight_vector.as_pointer())
-        pairs = build.bitcast(input_array.data, int32.as_pointer())
-        index = input_array.nitems.type
-        totals = [cgutils.alloca_once_value(build, lanes(None)) for _ in range(BLOCK // LANES)]
-        with cgutils.for_range(build, build.lshr(input_array.nitems, index(1))) as loop:
-            pair = build.insert_element(lanes(None), build.load(build.gep(pairs, [loop.index]), align=2), int32(0))
-            spread = build.sext(build.bitcast(build.shuffle_vector(pair, pair, lanes(None)), input_vector), wide)
-            row = build.gep(vectors, [build.mul(loop.index, index(len(totals)))])
-            for column, total in enumerate(totals):
-                products = build.mul(build.sext(build.load(build.gep(row, [index(column)]), align=1), wide), spread)
-                even, odd = (
-                    build.shuffle_vector(products, products, lanes(list(range(n, 2 * LANES, 2)))) for n in (0, 1)
-                )
-                build.store(build.add(build.load(total), build.add(even, odd)), total)
-        targets = build.bitcast(sum_array.data, lanes.as_pointer())
-        for column, total in enumerate(totals):
-            build.store(build.load(total), build.gep(targets, [index(column)]), align=4)
+
+        def row_of(array: Any, word: int, element: Any) -> Any:
+            offset = build.mul(build.extract_value(array.strides, 0), index(word))
+            return cgutils.pointer_add(build, array.data, offset, element.as_pointer())
+
+        def spread(word: int, pair: Any) -> Any:
+            value = build.load(build.gep(row_of(inputs, word, int32), [pair]), align=2)
+            first = build.insert_element(lanes(None), value, int32(0))
+            return build.sext(build.bitcast(build.shuffle_vector(first, first, lanes(None)), input_vector), wide)
+
+        vectors = build.bitcast(weights.data, weight_vector.as_pointer())
+        totals = [[cgutils.alloca_once_value(build, lanes(None)) for _ in range(words)] for _ in columns]
+        with cgutils.for_range(build, build.lshr(build.extract_value(inputs.shape, 1), index(1))) as loop:
+            pairs = [spread(word, loop.index) for word in range(words)]
+            row = build.gep(vectors, [build.mul(loop.index, index(len(columns)))])
+            for column in columns:
+                widened = build.sext(build.load(build.gep(row, [index(column)]), align=1), wide)
+                for pair, total in zip(pairs, totals[column], strict=True):
+                    products = build.mul(widened, pair)
+                    even, odd = (
+                        build.shuffle_vector(products, products, lanes([*range(n, 2 * LANES, 2)])) for n in (0, 1)
+                    )
+                    build.store(build.add(build.load(total), build.add(even, odd)), total)
+        for column in columns:
+            for word, total in enumerate(totals[column]):
+                build.store(build.load(total), build.gep(row_of(sums, word, lanes), [index(column)]), align=4)
         return context.get_dummy_value()
 
-    return types.void(weights, inputs, sums), generate
+    return intrinsic(lambda typing, weights, inputs, sums: (types.void(weights, inputs, sums), generate))
+
+
+_multiply_one, _multiply_group = _block_multiplier(1), _block_multiplier(GROUP)
 
 
 @helper
-def _affine(weights: Array, floats: Array, inputs: Array, out: Array, sums: Array) -> tuple[Array, Array]:
-    """Applies the next matrix, and returns the weights and floats that follow it."""
-    size, used = len(out), 0
+def _affine(weights: Array, floats: Array, inputs: Array, size: int, out: Array, sums: Array) -> tuple[Array, Array]:
+    """Applies the next matrix to each row of inputs, and returns the weights and floats that follow it."""
+    words, used = len(inputs), 0
     for first in range(0, size, BLOCK):
-        _multiply_block(weights[used:], inputs, sums[first:])
-        used += BLOCK * len(inputs)
+        if words == GROUP:
+            _multiply_group(weights[used:], inputs, sums[:, first:])
+        else:
+            for word in range(words):
+                _multiply_one(weights[used:], inputs[word:], sums[word:, first:])
+        used += BLOCK * inputs.shape[1]
     biases = floats[size:]
-    for i in range(size):
-        out[i] = np.float32(sums[i]) * floats[i] + biases[i]
+    for word in range(words):
+        totals, results = sums[word], out[word]
+        for i in range(size):
+            results[i] = np.float32(totals[i]) * floats[i] + biases[i]
     return weights[used:], floats[2 * size :]
 
 
@@ -119,7 +138,7 @@ def _remember(latest: Array, word: int, suffix: int) -> int:
 
 
 @helper
-def _update(hidden: Array, fresh: Array, kept: Array) -> None:
+def _update(hidden: Array, fresh: Array, kept: Array, out: Array) -> None:
     """The GRU's gates, in torch's order: reset, update, candidate."""
     size = len(hidden)
     for i in range(2 * size):
@@ -127,66 +146,78 @@ def _update(hidden: Array, fresh: Array, kept: Array) -> None:
     keep, fresh_candidate, kept_candidate = fresh[size:], fresh[2 * size :], kept[2 * size :]
     for i in range(size):
         candidate = _tanh(fresh_candidate[i] + fresh[i] * kept_candidate[i]) * np.float32(STATE_SCALE)
-        hidden[i] = np.int32(np.rint(candidate + keep[i] * (np.float32(hidden[i]) - candidate)))
+        hidden[i] = out[i] = np.int32(np.rint(candidate + keep[i] * (np.float32(hidden[i]) - candidate)))
+
+
+@helper
+def _embed(table: Array, floats: Array, sizes: Array, latest: Array, code: int, total: Array, out: Array) -> None:
+    word, suffix = code & 0xFFFF, code >> 16 & 0x7FFF
+    repeat = _remember(latest, word, suffix)
+    for i in range(len(out)):
+        total[i] = 0
+    for entry in (code >> 32 & 0xFF, sizes[0] + (code >> 40), sizes[1] + repeat, sizes[2] + suffix, sizes[3] + word):
+        embedding, scale = table[entry], floats[entry]
+        for i in range(len(out)):
+            total[i] += np.float32(embedding[i]) * scale
+    _widen(total, -WIDE_RANGE, out)
 
 
 @helper
 def _forward(
-    table: Array, weights: Array, floats: Array, sizes: Array, state: Array, row: Array, code: int, scratch: Array
+    table: Array, weights: Array, floats: Array, sizes: Array, state: Array, rows: Array, codes: Any, scratch: Array
 ) -> None:
-    part = len(scratch) // 4
-    sums, fresh = scratch[:part], scratch[part : 2 * part].view(np.float32)
-    kept, narrow = scratch[2 * part : 3 * part].view(np.float32), scratch[3 * part :].view(np.int16)
-    layers, width = sizes[_LAYERS_AT:], table.shape[1]
-    units = 0
-    for size in layers:
-        units += size
+    """Up to GROUP words, layer by layer: only the hidden matrices need the words one at a time."""
+    words, layers, head = len(codes), sizes[_LAYERS_AT:], sizes[_LAYERS_AT - 1]
+    sums, fresh, kept = scratch[0], scratch[1].view(np.float32), scratch[2].view(np.float32)
+    narrow, outputs = scratch[3].view(np.int16), scratch[4].view(np.int16)
+    units = layers.sum()
+    for word in range(words):
+        _embed(table, floats, sizes, state[units:], codes[word], fresh[0], narrow[word][: table.shape[1]])
 
-    word, suffix = code & 0xFFFF, code >> 16 & 0x7FFF
-    repeat = _remember(state[units:], word, suffix)
-    for i in range(width):
-        fresh[i] = 0
-    for entry in (code >> 32 & 0xFF, sizes[0] + (code >> 40), sizes[1] + repeat, sizes[2] + suffix, sizes[3] + word):
-        embedding, scale = table[entry], floats[entry]
-        for i in range(width):
-            fresh[i] += np.float32(embedding[i]) * scale
-    inputs = narrow[:width]
-    _widen(fresh, -WIDE_RANGE, inputs)
-
-    floats, first = floats[len(table) :], 0
+    floats, inputs, first = floats[len(table) :], narrow[:words, : table.shape[1]], 0
     for size in layers:
         hidden = state[first : first + size]
-        weights, floats = _affine(weights, floats, inputs, fresh[: 3 * size], sums)
-        weights, floats = _affine(weights, floats, hidden, kept[: 3 * size], sums)
-        _update(hidden, fresh, kept)
-        inputs, first = hidden, first + size
+        after = _affine(weights, floats, inputs, 3 * size, fresh, sums)
+        weights, floats = after
+        for word in range(words):
+            after = _affine(weights, floats, state[None, first : first + size], 3 * size, kept, sums)
+            _update(hidden, fresh[word], kept[0], outputs[word][first:])
+        weights, floats = after
+        inputs, first = outputs[:words, first : first + size], first + size
 
-    head = narrow[: sizes[4]]
-    weights, floats = _affine(weights, floats, state[:units], fresh[: len(head)], sums)
-    _widen(fresh, 0.0, head)
-    _affine(weights, floats, head, row, sums)
-    for i in range(len(row)):
-        row[i] = _sigmoid(row[i])
+    weights, floats = _affine(weights, floats, outputs[:words, :units], head, fresh, sums)
+    for word in range(words):
+        _widen(fresh[word], 0.0, narrow[word][:head])
+    size = len(rows) // words
+    _affine(weights, floats, narrow[:words, :head], size, fresh, sums)
+    for word in range(words):
+        row, logits = rows[word * size :], fresh[word]
+        for i in range(size):
+            row[i] = _sigmoid(logits[i])
 
 
 @helper
-def _scratch_size(table: Array, sizes: Array) -> int:
+def _scratch_width(table: Array, sizes: Array) -> int:
     widest = table.shape[1]
     for size in sizes[_LAYERS_AT - 1 :]:
         widest = max(widest, size)
-    return int(4 * (3 * widest + BLOCK))
+    return int(3 * widest + BLOCK)
 
 
 _SHARED = "int8[:, ::1], int8[::1], float32[::1], int64[::1], int16[::1], float32[::1]"
 
 
-@kernel(f"void({_SHARED}, int64)")
-def step(table: Array, weights: Array, floats: Array, sizes: Array, state: Array, row: Array, code: int) -> None:
-    _forward(table, weights, floats, sizes, state, row, code, np.empty(_scratch_size(table, sizes), np.int32))
-
-
 @kernel(f"void({_SHARED}, int64[::1])")
 def run(table: Array, weights: Array, floats: Array, sizes: Array, state: Array, rows: Array, codes: Array) -> None:
-    size = len(rows) // len(codes)
-    for i in range(len(codes)):
-        step(table, weights, floats, sizes, state, rows[i * size : (i + 1) * size], codes[i])
+    scratch, size = np.empty((5, GROUP, _scratch_width(table, sizes)), np.int32), len(rows) // len(codes)
+    for i in range(0, len(codes), GROUP):
+        _forward(
+            table, weights, floats, sizes, state, rows[i * size : (i + GROUP) * size], codes[i : i + GROUP], scratch
+        )
+
+
+@kernel(f"void({_SHARED}, int64)")
+def step(table: Array, weights: Array, floats: Array, sizes: Array, state: Array, row: Array, code: int) -> None:
+    _forward(
+        table, weights, floats, sizes, state, row, (code,), np.empty((5, 1, _scratch_width(table, sizes)), np.int32)
+    )
