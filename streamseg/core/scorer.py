@@ -43,7 +43,8 @@ class Scorer:
             codes[word.text] if word.start is None and word.pos is None else encode(word, previous)
             for word, previous in zip(words, [self.previous, *words], strict=False)
         ]
-        rows = np.zeros(len(words) * ROW_SIZE, np.float32)
+        # np.zeros would let go of the GIL, and wake the reader thread for nothing.
+        rows = np.frombuffer(bytearray(len(words) * self._array.nbytes), np.float32)
         self.model.run(self._state, rows, np.array(inputs, np.int64))
         self._array[:] = rows[-ROW_SIZE:]
         self.previous = words[-1]

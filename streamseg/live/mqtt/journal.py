@@ -126,7 +126,8 @@ class Journal:
         """All or nothing. None deletes a source or a waiting message."""
         db = self._db
         with self._errors():
-            db.execute("BEGIN")
+            if sources or waiting:
+                db.execute("BEGIN")
             db.execute("INSERT INTO log VALUES (?, ?)", (row, _encode(entry)))
             for key, saved in sources.items():
                 if saved is None:
@@ -142,7 +143,7 @@ class Journal:
                     db.execute("DELETE FROM waiting WHERE id = ?", (number,))
                 else:
                     db.execute("INSERT INTO waiting VALUES (?, ?)", (number, _encode(message)))
-            db.execute("COMMIT")
+            db.commit()
 
     def forget(self, before: int, scrub: bool) -> None:
         """Deletes old log rows. With `scrub`, their text leaves the files too."""

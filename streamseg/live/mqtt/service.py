@@ -1,6 +1,7 @@
 """Keeps a worker connected: reconnects, subscribes, publishes its events and runs its timers."""
 
 import asyncio
+import gc
 import random
 import signal
 import time
@@ -25,7 +26,7 @@ STALL_SECONDS = 0.3  # a round this late means that we, not the speakers, were q
 QUIET_SECONDS, LONGEST_CATCH_UP = 0.5, 60.0
 GOODBYE_SECONDS = 5.0
 # Under load from many streams, a short nap lets messages gather: a batch costs little more than one message.
-NAP_SECONDS, NAP_ABOVE_STREAMS, NAP_ABOVE_PER_ROUND, NAP_BELOW_BATCH = 0.002, 100, 40, 16
+NAP_SECONDS, NAP_ABOVE_STREAMS, NAP_ABOVE_PER_ROUND, NAP_BELOW_BATCH = 0.003, 50, 20, 16
 
 
 class Service:
@@ -224,6 +225,7 @@ def serve_until_signal(settings: Settings, config: Config, metrics_address: tupl
         with suppress(asyncio.CancelledError):
             await task
 
+    gc.freeze()  # a collection would otherwise walk all of numba, and stall every stream
     # paho needs the selector loop, which is not the default on Windows.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
         runner.run(main())

@@ -47,6 +47,7 @@ class Worker:
         self._config, self._journal, self._metrics = config, journal, metrics
         self._publishers: dict[SourceKey, Publisher] = {}
         self._entry = Entry()
+        self._note_delivery = False  # deliveries ride along with other commits, or wait for the end of the round
         self._to_save: set[SourceKey] = set()
         self._unsaved: dict[SourceKey, tuple[int, float]] = {}  # oldest first: since which log row, and when
         self._undelivered: deque[tuple[int, int]] = deque()  # log row, its last event's number
@@ -110,11 +111,11 @@ class Worker:
     def commit(self) -> list[Outgoing]:
         """Journals all that has happened since the last commit, and returns the new events."""
         entry, waiting = self._entry, self.backlog.changes
-        if not (entry.taken or entry.packets or entry.events or self._to_save or waiting or entry.delivered):
+        if not (entry.taken or entry.packets or entry.events or self._to_save or waiting or self._note_delivery):
             return []
         self._row += 1
         self._journal.commit(self._row, entry, {key: self._save(key) for key in self._to_save}, waiting)
-        self._entry = Entry()
+        self._entry, self._note_delivery = Entry(), False
         self._to_save.clear()
         waiting.clear()
         if entry.events:
@@ -123,12 +124,14 @@ class Worker:
         return entry.events
 
     def save_stale(self, now: float) -> None:
+        self._note_delivery = bool(self._entry.delivered)
         for key, (_, since) in self._unsaved.items():
             if now - since < SAVE_SECONDS or len(self._to_save) >= SAVES_PER_ROUND:
                 break
             self._to_save.add(key)
 
     def save_all(self) -> None:
+        self._note_delivery = bool(self._entry.delivered)
         self._to_save.update(self._unsaved)
 
     def trim_log(self) -> None:
