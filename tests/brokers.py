@@ -129,13 +129,17 @@ class Relay:
     def __init__(self, port):
         self._server, self._sockets = socket.create_server(("127.0.0.1", 0)), []
         self.url = f"mqtt://127.0.0.1:{self._server.getsockname()[1]}"
-        self.passes_replies = True
+        self.passes_replies = self.is_open = True
         threading.Thread(target=self._accept, args=(port,), daemon=True).start()
 
     def _accept(self, port):
         with suppress(OSError):
             while True:
-                client, broker = self._server.accept()[0], socket.create_connection(("127.0.0.1", port))
+                client = self._server.accept()[0]
+                if not self.is_open:
+                    client.close()
+                    continue
+                broker = socket.create_connection(("127.0.0.1", port))
                 self._sockets += [client, broker]
                 threading.Thread(target=self._copy, args=(client, broker, True), daemon=True).start()
                 threading.Thread(target=self._copy, args=(broker, client, False), daemon=True).start()

@@ -52,7 +52,7 @@ def test_eager_is_quick_and_nearly_as_right(name):
 @pytest.mark.parametrize("timers", [False, True])
 def test_real_watson_captures(timers):
     live, finals = (
-        watson_figures(shared("."), settings(finals_only=only, turn_timeout=Options().turn_timeout * timers))
+        watson_figures(shared("asr").parent, settings(finals_only=only, turn_timeout=Options().turn_timeout * timers))
         for only in (False, True)
     )
     assert live["f1"] >= 0.75

@@ -53,17 +53,17 @@ def test_a_dropped_connection_that_swallows_acknowledgements(broker, peer, start
         assert_whole(peer)
 
 
-def test_timers_stop_while_disconnected(broker, peer, start_service):
+def test_timers_stop_while_disconnected_and_until_the_backlog_is_read(broker, peer, start_service):
     with closing(Relay(broker.port)) as relay:
-        service = start_service(relay.url, "--turn-timeout", "2")
+        start_service(relay.url, "--turn-timeout", "2")
         peer.send("asr/a", "hello\n\ntell me a")
         peer.segments("asr/a")
+        relay.is_open = False
         relay.cut()
-        assert service.stop() == 0
-        time.sleep(2.5)
         peer.send("asr/other", *speech(3000))
         peer.send("asr/a", "joke")
-        service.start()
+        time.sleep(2.5)
+        relay.is_open = True
         assert peer.texts("asr/a", turns=2) == ["hello", "tell me a joke"]
 
 

@@ -53,7 +53,7 @@ def test_each_room_goes_whole_to_one_worker_through_the_loss_of_a_node(cluster, 
         return {topic.removeprefix("segments/") for topic, _ in peer.messages[:] if f"/{prefix}" in topic}
 
     def wait_for_both_shards(name):
-        """The cluster may be electing leaders, and drops what is published meanwhile."""
+        """The cluster may still be electing leaders."""
 
         def both_answer():
             for number in range(8):
