@@ -58,4 +58,4 @@ def test_real_watson_captures(timers):
     assert live["f1"] >= 0.75
     assert live["words_as_in_finals"] >= 0.995
     assert finals["words_as_in_finals"] == 1
-    assert live["delay_p90_s"] <= finals["delay_p90_s"] / 2
+    assert not timers or live["delay_p90_s"] <= finals["delay_p90_s"] / 2

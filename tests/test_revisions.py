@@ -103,6 +103,23 @@ def test_a_partial_that_shrinks_and_grows_again_repeats_nothing():
     assert words_of(fed([partial(said), partial(said.split()[0]), partial(""), {"text": said}])) == said.split()
 
 
+@pytest.mark.parametrize("silence", [4, 100])
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [partial("yes please"), {"text": ""}, {"text": "yes please"}],
+        [timed("yes please", final=False), timed("yes please", 30)],
+    ],
+    ids=["withdrawn", "clearly later"],
+)
+def test_new_speech_is_not_taken_for_emitted_words(messages, silence):
+    segmenter = Segmenter()
+    events = segmenter.feed(messages[0], now=0) + segmenter.tick(silence)
+    assert words_of(events) == ["yes", "please"]
+    events = [event for message in messages[1:] for event in segmenter.feed(message)] + segmenter.end_turn()
+    assert words_of(events) == ["yes", "please"]
+
+
 def test_a_restarted_clock_loses_nothing():
     said = " ".join(speech(30))
     assert words_of(fed([timed(said, 500, final=False), timed(said, 500), timed(said, 0)])) == 2 * said.split()

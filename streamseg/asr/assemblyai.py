@@ -14,7 +14,6 @@ class Entry(Struct, gc=False):
     text: str
     start: Time
     end: Time
-    word_is_final: bool = False
     speaker: Name = None
 
 

@@ -13,6 +13,7 @@ from streamseg.normalise import fold
 
 _REACH = 24  # emitted words that are aligned, and how far a revision may move their end
 _AHEAD = 4  # pending words that help to place the end
+_CLEARLY_LATER = 0.5  # seconds: further than a revision moves a word
 _NUMBER = "#"
 _NUMERIC = re.compile(
     r"\d|(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand|[mb]illion"
@@ -28,7 +29,9 @@ def spelling(words: list[Word]) -> list[str]:
 
 def emitted_end(emitted: list[Word], pending: list[Word], words: list[Word]) -> int:
     """How many of `words` stand for `emitted`, which `pending` followed in the old hypothesis."""
-    count = len(emitted)
+    count, last = len(emitted), emitted[-1]
+    if words and words[0].start is not None and last.end is not None and words[0].start > last.end + _CLEARLY_LATER:
+        return 0
     first = max(0, count - _REACH)
     old = spelling(emitted[first:])
     if old == spelling(words[first:count]):
@@ -52,7 +55,7 @@ def emitted_end(emitted: list[Word], pending: list[Word], words: list[Word]) -> 
     ends = [0, *(i + 1 for i, key in enumerate(new) if key != _NUMBER or new[i + 1 : i + 2] != [_NUMBER])]
     new = _runs_joined(new)
     behind = _distances(old, new, free_start=first > 0)
-    by_time = _ended_by(emitted[-1], words, first_new, count + _REACH)
+    by_time = _ended_by(last, words, first_new, count + _REACH)
 
     def cost(units: int) -> tuple[float, int]:
         total = behind[units] + min(_distances(ahead, new[units : units + _AHEAD + 2]))

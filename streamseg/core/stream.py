@@ -104,6 +104,8 @@ class Stream:
                 self._note_arrival(words, now)
                 self._feed(words, final=True, closing=update.end_of_turn)
                 self.heard = now
+            if update.final and not words and self.guess and self.guess[0].start is None:
+                self.guess, self.fed = [], 0  # withdrawn, and without times a return would look like new speech
         if update.end_of_turn:
             self.end_turn(forget=update.final)
 

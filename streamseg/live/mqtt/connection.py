@@ -27,7 +27,7 @@ SESSION_SECONDS = 30 * 86_400
 READ_BYTES = 1 << 14
 MAX_IN_FLIGHT = 256
 _DISCONNECT = b"\xe0\x00"
-_TAKEN_OVER = 142
+_UNSPECIFIED, _TAKEN_OVER = 128, 142
 _REFUSALS = {
     132: "it does not speak this --protocol",
     133: "it does not accept the client id",
@@ -77,12 +77,16 @@ class Connection(aiomqtt.Client):
         self._incoming, self._unread = io.BytesIO(), 0
         self._outgoing = bytearray()
         self._sending = b""  # TLS and websockets must be offered the same bytes again after a refusal
-        self._flush_due = self._blocked = False
+        self._flush_due = True  # `_watch` makes the first
+        self._blocked = self._accepted = self._abandoned = False
         self._failure: BaseException | None = None
         paho: Any = self._client
         paho.disable_logger()
         self._socket_recv, paho._sock_recv = paho._sock_recv, self._recv
         self._socket_send: Callable[[bytes], int] = paho._sock_send
+        paho._sock_send = self._buffer
+        paho.on_socket_register_write = lambda *_: self._schedule_flush()
+        paho.on_socket_open = paho.on_socket_unregister_write = None
 
     def send(self, topic: str, payload: bytes, qos: int, retain: bool = False) -> int:
         """Queues a message for the next flush, and returns its packet id."""
@@ -104,28 +108,32 @@ class Connection(aiomqtt.Client):
             word in (cause.reason or "") for word in ("CERT", "_CA", "HANDSHAKE_F")
         ):
             raise ServiceError(f"{self.broker} refused our certificate, or wants one: {cause.reason}; see --cert-file")
-        if code in _REFUSALS and not self._outgoing_buffered:
+        if code in _REFUSALS and not self._accepted:
             raise ServiceError(f"{self.broker} refused the connection: {_REFUSALS[code]}")
         if code == _TAKEN_OVER:
             raise ServiceError(f"{self.broker}: another client has taken the id {self.identifier}; see --client-id")
         if not isinstance(cause, OSError | aiomqtt.MqttError | asyncio.CancelledError):
             raise cause
-        return str(cause) or str(error)
+        return "the connection was lost" if code == _UNSPECIFIED else str(cause) or str(error)
 
-    @property
-    def _outgoing_buffered(self) -> bool:
-        return "_sock_send" in vars(self._client)
+    def _client_connect(self) -> None:
+        """Runs on a thread. The loop gets the socket only afterwards, so the two never race to close it."""
+        super()._client_connect()
+        self._loop.call_soon_threadsafe(self._watch)
 
-    def _on_socket_open(self, client: Any, userdata: Any, sock: Any) -> None:
+    def _watch(self) -> None:
+        sock: Any = self._client.socket()
+        if sock is None or self._abandoned:
+            self.abandon()
+            return
         getattr(sock, "_socket", sock).setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        super()._on_socket_open(client, userdata, sock)
-        self._loop.call_soon_threadsafe(self._loop.add_reader, sock.fileno(), self._pump)
+        self._loop.add_reader(sock.fileno(), self._pump)
+        self._misc_task = self._loop.create_task(self._misc_loop())
+        self.flush()
 
     def _on_connect(self, client: Any, userdata: Any, flags: Any, reason_code: Any, properties: Any = None) -> None:
         if not reason_code.is_failure:
-            client._sock_send = self._buffer
-            client.on_socket_register_write = lambda *_: self._schedule_flush()
-            client.on_socket_unregister_write = None
+            self._accepted = True
             self.max_in_flight = min(MAX_IN_FLIGHT, getattr(properties, "ReceiveMaximum", MAX_IN_FLIGHT))
             self._listener.connected(flags.session_present)
         super()._on_connect(client, userdata, flags, reason_code, properties)
@@ -195,10 +203,10 @@ class Connection(aiomqtt.Client):
         self._flush_due = True
         try:
             if not self._failure and self._client.socket():
-                self._listener.commit()
-                if self._outgoing_buffered:
-                    self._client.loop_write()
-                    self._write()
+                if self._accepted:
+                    self._listener.commit()
+                self._client.loop_write()
+                self._write()
         except Exception as error:
             self._fail(error)
         self._flush_due = False
@@ -232,5 +240,6 @@ class Connection(aiomqtt.Client):
 
     def abandon(self) -> None:
         """Closes the socket with nothing more sent."""
+        self._abandoned = True
         self._outgoing.clear()
         self._client._sock_close()
