@@ -223,6 +223,10 @@ class Connection(aiomqtt.Client):
                 self._sending = self._sending[sent:]
         except BlockingIOError:
             pass
+        except OSError:
+            if self._accepted:
+                raise
+            self._sending = b""  # it has hung up already, and reading will tell why
         if sock and self._blocked != bool(self._sending):
             self._blocked = bool(self._sending)
             if self._blocked:
