@@ -1,4 +1,4 @@
-"""One aiomqtt connection, made to work in batches. The only file that touches aiomqtt's and paho's insides.
+"""One aiomqtt connection, made to work in batches. The service's only use of aiomqtt's and paho's insides.
 
 As they come, the two make three system calls to read a packet and several more to answer it, and
 acknowledge a message as soon as it is queued. Here all that is waiting is read in one call, and all
