@@ -10,10 +10,11 @@ from engines import engines
 from numpy_paper import NumpyPaper
 
 from streamseg import Segmenter, load_model
-from streamseg.core.options import Options, Settings
+from streamseg.core.settings import Settings
 from streamseg.models import BUNDLED, file
 from streamseg.models.base import Model
 from streamseg.models.paper import PaperWeights
+from streamseg.options import Options
 from streamseg.training.corpus import Turn
 from streamseg.training.scoring import Counts, score, truth
 

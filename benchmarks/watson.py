@@ -7,7 +7,8 @@ from pathlib import Path
 from streamseg import load_model
 from streamseg.bench.replay import read_capture, replay
 from streamseg.bench.table import Row, as_table, percentiles
-from streamseg.core.options import Options, Settings
+from streamseg.core.settings import Settings
+from streamseg.options import Options
 from streamseg.training.corpus import read_corpus
 
 

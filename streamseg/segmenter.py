@@ -1,40 +1,33 @@
 """The Python interface."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from math import inf, isfinite
 from time import monotonic
-from typing import Any, TypedDict, Unpack
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from streamseg.asr.base import Message, tidy
 from streamseg.asr.payload import TOPIC_THEN_MAP, parse
-from streamseg.core.options import Options, Settings
+from streamseg.core.settings import Settings
 from streamseg.errors import InputError, OptionError
-from streamseg.events import Event, Segment, Unit, Update, Word
+from streamseg.events import Event, Segment, Update, Word
 from streamseg.limits import MAX_WORD_CHARS
 from streamseg.models import load_model
 from streamseg.models.base import Model
+from streamseg.options import Options
 from streamseg.sources import SourceTable
 
+P = ParamSpec("P")
+R = TypeVar("R")
 ModelSource = str | os.PathLike[str] | Model
 _SAME_CLOCK = 86_400  # a first tick further ahead than this is on a clock other than the monotonic one
 
 
-class OptionArguments(TypedDict, total=False):
-    window: int | None
-    unit: Unit | None
-    threshold: float | None
-    eager: bool
-    max_words: int
-    turn_timeout: float
-    format: str | None
-    finals_only: bool
-    decisions: bool
-    punctuate: bool
-    ignore_punctuation: bool
-    turn_per_line: bool
-    turn_ends: bool
-    details: bool
+def takes_options(
+    declared: Callable[P, Options],
+) -> Callable[[Callable[..., R]], Callable[Concatenate[Any, P], R]]:
+    """Tells type checkers that the arguments after a function's first are the fields of `Options`."""
+    return lambda function: function
 
 
 class Segmenter:
@@ -43,8 +36,9 @@ class Segmenter:
     Segmenters share their model, and each belongs to one thread at a time.
     """
 
-    def __init__(self, model: ModelSource = "en", **options: Unpack[OptionArguments]) -> None:
-        self._table = table = SourceTable(Settings(load_model(model), Options(**options)))
+    @takes_options(Options)
+    def __init__(self, model: ModelSource = "en", **options: Any) -> None:
+        self._table = table = SourceTable(Settings(load_model(model), Options(model, **options)))
         self._stream = table.open(table.source(), None)
         self._out = table.out
         self._clock_offset = 0.0  # the caller's clock minus the monotonic one
@@ -126,7 +120,8 @@ class Segmenter:
         return self._table.tally.late_revisions
 
 
-def split(text: str, model: ModelSource = "en", **options: Unpack[OptionArguments]) -> list[str]:
+@takes_options(Options)
+def split(text: str, model: ModelSource = "en", **options: Any) -> list[str]:
     """The segments of a finished text. A blank line ends a turn."""
     if options.get("decisions"):
         raise OptionError("split returns only text; use a Segmenter for decisions")

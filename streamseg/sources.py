@@ -15,7 +15,7 @@ from streamseg import asr
 from streamseg.asr import hermes
 from streamseg.asr.base import Decoder, Message, Name
 from streamseg.asr.native import Native, text_updates
-from streamseg.core.options import Settings
+from streamseg.core.settings import Settings
 from streamseg.core.stream import Stream, StreamState, Tally
 from streamseg.errors import InputError
 from streamseg.events import Event, Origin, Update

@@ -1,8 +1,9 @@
 """The pipe in this process, on bytes cut into chunks of any size."""
 
-from streamseg.core.options import Options, Settings
+from streamseg.core.settings import Settings
 from streamseg.live.pipe import Pipe
 from streamseg.models import load_model
+from streamseg.options import Options
 
 
 class Chunks:

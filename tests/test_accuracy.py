@@ -7,7 +7,8 @@ from helpers import TURNS, shared
 from watson import watson_figures
 
 from streamseg import load_model
-from streamseg.core.options import Options, Settings
+from streamseg.core.settings import Settings
+from streamseg.options import Options
 from streamseg.training.corpus import Turn, read_corpus
 from streamseg.training.scoring import score
 

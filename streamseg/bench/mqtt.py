@@ -24,7 +24,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from streamseg.bench.paths import Load, command, path_row, sample_words
 from streamseg.bench.table import Row
-from streamseg.core.options import Settings
+from streamseg.core.settings import Settings
 from streamseg.demo.broker import embedded_broker, free_port
 from streamseg.errors import ServiceError
 from streamseg.live.mqtt.config import Broker

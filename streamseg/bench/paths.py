@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import cycle, islice
 from time import perf_counter
 from typing import Any
@@ -20,10 +20,11 @@ import psutil
 from msgspec import structs
 
 from streamseg.bench.table import Row, percentiles
-from streamseg.core.options import Options, Settings
+from streamseg.core.settings import Settings
 from streamseg.demo import conversation
 from streamseg.errors import StreamsegError
 from streamseg.events import Decision
+from streamseg.options import Options
 from streamseg.segmenter import Segmenter
 
 SPEAKING_RATE = 2.5  # words a second, to put the lookahead in seconds
@@ -58,9 +59,10 @@ def sample_words(count: int) -> list[str]:
 def command(settings: Settings, *arguments: str) -> list[str]:
     """The command line that runs with these settings."""
     flags = []
-    for name, value in structs.asdict(settings.options).items():
-        if value != getattr(Options(), name):
-            flags += ["--" + name.replace("_", "-")] + [str(value)] * (value is not True)
+    for field in fields(Options):
+        value = getattr(settings.options, field.name)
+        if field.name != "model" and "flag" in field.metadata and value != field.default:
+            flags += ["--" + field.name.replace("_", "-")] + [str(value)] * (value is not True)
     return [sys.executable, "-m", "streamseg", *arguments, "--model", settings.model.name, *flags]
 
 

@@ -1,13 +1,11 @@
 """Replays a recogniser's messages on a simulated clock, to measure how long clauses wait."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-
-from msgspec import structs
 
 from streamseg.asr.base import Message
 from streamseg.bench.table import Row, percentiles
-from streamseg.core.options import Settings
+from streamseg.core.settings import Settings
 from streamseg.errors import InputError
 from streamseg.events import Segment, Update
 from streamseg.live.framing import AnyFramer
@@ -67,7 +65,7 @@ def compare_delays(paths: list[Path], settings: Settings) -> list[Row]:
     """From a segment's last word to its emission, with partials and when waiting for finals."""
     captures, rows = [read_capture(path, settings) for path in paths], []
     for name, finals_only in (("with partials", False), ("finals only", True)):
-        mode = Settings(settings.model, structs.replace(settings.options, finals_only=finals_only))
+        mode = Settings(settings.model, replace(settings.options, finals_only=finals_only))
         emissions = [emission for capture in captures for emission in replay(capture, mode)]
         seconds = [
             max(0, emission.at - emission.segment.end) for emission in emissions if emission.segment.end is not None

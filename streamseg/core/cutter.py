@@ -10,9 +10,9 @@ word near the gap may still be revised.
 from msgspec import Struct
 
 from streamseg.core.emitter import Emitter
-from streamseg.core.options import Settings
 from streamseg.core.punctuation import POSSIBLE_ENDINGS, choose_mark, ends_sentence, is_lone_mark
 from streamseg.core.scorer import Checkpoint, Scorer
+from streamseg.core.settings import Settings
 from streamseg.core.window import Slot, Window
 from streamseg.events import Reason, Word
 from streamseg.models.base import COMMA, QUESTION, ROW_SIZE, SENTENCE, SILENT

@@ -2,10 +2,10 @@
 
 from msgspec import structs
 
-from streamseg.core.options import Options
 from streamseg.core.punctuation import ends_sentence, punctuate
 from streamseg.core.window import Slot
 from streamseg.events import Decision, DetailedSegment, Event, Origin, Reason, Segment, TurnEnd
+from streamseg.options import Options
 
 
 class Emitter:

@@ -12,8 +12,8 @@ from msgspec import Struct, structs
 from streamseg.core.alignment import emitted_end, says_again, spelling
 from streamseg.core.cutter import Cutter, CutterState
 from streamseg.core.emitter import Emitter
-from streamseg.core.options import Settings
 from streamseg.core.pace import PROBES, REAL_PAUSE, SILENCE, SPEAKING_RATE, Pace
+from streamseg.core.settings import Settings
 from streamseg.events import Event, Origin, Reason, Update, Word
 
 # "flushed": the turn ended on the guess. "spilt": a final left some of its emitted words out.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import aiomqtt
 
-from streamseg.core.options import Settings
+from streamseg.core.settings import Settings
 from streamseg.demo import conversation
 from streamseg.demo.broker import embedded_broker
 from streamseg.demo.screen import Screen

@@ -7,10 +7,11 @@ from collections.abc import AsyncIterable, AsyncIterator, Collection, Iterable, 
 from contextlib import suppress
 from math import inf
 from time import monotonic
-from typing import Any, Unpack
+from typing import Any
 
 from streamseg.events import Event
-from streamseg.segmenter import ModelSource, OptionArguments, Segmenter
+from streamseg.options import Options
+from streamseg.segmenter import ModelSource, Segmenter, takes_options
 
 Item = str | bytes | Mapping[str, Any]
 ITEMS_PER_BREATH = 64  # from a source that never waits, before other tasks get a turn
@@ -18,8 +19,9 @@ GRACE_SECONDS = 0.02
 _DONE: Any = object()
 
 
+@takes_options(Options)
 async def segment_stream(
-    words: Iterable[Item] | AsyncIterable[Item], model: ModelSource = "en", **options: Unpack[OptionArguments]
+    words: Iterable[Item] | AsyncIterable[Item], model: ModelSource = "en", **options: Any
 ) -> AsyncIterator[Event]:
     """Yields segments as they are decided. The source is read only as fast as they are taken.
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from math import inf
 from time import monotonic
 
-from streamseg.core.options import Settings
 from streamseg.core.pace import SILENCE
+from streamseg.core.settings import Settings
 from streamseg.errors import InputError
 from streamseg.events import Update
 from streamseg.live.framing import AnyFramer

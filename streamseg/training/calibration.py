@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from streamseg.core.options import Options, Settings
+from streamseg.core.settings import Settings
 from streamseg.events import Unit
 from streamseg.models.base import Model, Thresholds
+from streamseg.options import Options
 from streamseg.training.corpus import Turn
 from streamseg.training.scoring import Outcome, best_threshold, score
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from streamseg.core.options import Options, Settings
+from streamseg.core.settings import Settings
 from streamseg.errors import InputError, OptionError
 from streamseg.events import Unit
 from streamseg.models import file, load_model
+from streamseg.options import Options
 from streamseg.training.corpus import Form, Turn, read_corpus
 from streamseg.training.holdout import check_enough, hold_out
 from streamseg.training.scoring import score

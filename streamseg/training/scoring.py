@@ -1,13 +1,12 @@
 """Scores a model on a corpus, through the same streaming core that users run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from msgspec import structs
 from numpy.typing import NDArray
 
-from streamseg.core.options import Settings
+from streamseg.core.settings import Settings
 from streamseg.core.stream import Stream, Tally
 from streamseg.events import Decision, Event, Origin, Segment
 from streamseg.training.corpus import Turn
@@ -87,9 +86,7 @@ def score(
     ends, inner = truth(turns)
     cuts, scores, waits = np.zeros(len(ends), bool), np.zeros(len(ends)), np.zeros(len(ends), np.int64)
     events: list[Event] = []
-    stream = Stream(
-        Settings(settings.model, structs.replace(settings.options, decisions=True)), Origin(""), events, Tally()
-    )
+    stream = Stream(Settings(settings.model, replace(settings.options, decisions=True)), Origin(""), events, Tally())
 
     def record() -> None:
         for event in events:

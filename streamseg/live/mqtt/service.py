@@ -12,7 +12,7 @@ from time import monotonic
 import aiomqtt
 from paho.mqtt.client import MQTTMessage
 
-from streamseg.core.options import Settings
+from streamseg.core.settings import Settings
 from streamseg.errors import ServiceError
 from streamseg.live.mqtt.config import Config
 from streamseg.live.mqtt.connection import OFFLINE, ONLINE, Connection

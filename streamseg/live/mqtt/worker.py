@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from streamseg.asr.base import Message
 from streamseg.asr.payload import is_msgpack_map, parse
-from streamseg.core.options import Settings
+from streamseg.core.settings import Settings
 from streamseg.errors import InputError
 from streamseg.events import Event, Segment
 from streamseg.limits import MAX_PAYLOAD_BYTES

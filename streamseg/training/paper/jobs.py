@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from streamseg.core.options import Options, Settings
+from streamseg.core.settings import Settings
 from streamseg.errors import OptionError
 from streamseg.models import BUNDLED, file
 from streamseg.models.paper import Encoding, PaperModel, PaperWeights, Tagger
+from streamseg.options import Options
 from streamseg.training.corpus import Turn, read_corpus
 from streamseg.training.paper.tagger import blank_tagger, train_tagger
 from streamseg.training.paper.trainer import best_triggers, train

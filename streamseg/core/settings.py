@@ -1,33 +1,13 @@
 """The user's options, checked against the model that must serve them."""
 
-from msgspec import Struct
-
 from streamseg.errors import OptionError
 from streamseg.events import Unit
-from streamseg.limits import DEFAULT_MAX_WORDS, DEFAULT_TURN_TIMEOUT, MAX_SEGMENT_WORDS
+from streamseg.limits import MAX_SEGMENT_WORDS
 from streamseg.models.base import UNIT_HEADS, Model, Thresholds
+from streamseg.options import Options
 
 # With 0, 1, 2... words of lookahead: where the bar for an early cut lies, from the usual threshold to the eager one.
 _EAGER_SHARES = (1.0, 0.8, 0.4, 0.25, 0.15)
-
-
-class Options(Struct, frozen=True, kw_only=True):
-    """docs/python.md describes each."""
-
-    window: int | None = None
-    unit: Unit | None = None
-    threshold: float | None = None
-    eager: bool = False
-    max_words: int = DEFAULT_MAX_WORDS
-    turn_timeout: float = DEFAULT_TURN_TIMEOUT
-    format: str | None = None
-    finals_only: bool = False
-    decisions: bool = False
-    punctuate: bool = False
-    ignore_punctuation: bool = False
-    turn_per_line: bool = False
-    turn_ends: bool = False
-    details: bool = False
 
 
 class Settings:

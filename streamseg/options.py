@@ -1,0 +1,59 @@
+"""Every option, declared once: these fields are Python's keywords, and those with help are the command line's too."""
+
+import os
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
+
+from streamseg.events import Unit
+from streamseg.limits import DEFAULT_MAX_WORDS, DEFAULT_TURN_TIMEOUT
+
+if TYPE_CHECKING:
+    from streamseg.models.base import Model
+
+T = TypeVar("T")
+# "cutting" options also serve `eval` and `bench`, which make their own streams.
+Group = Literal["cutting", "stream"]
+
+
+@dataclass(frozen=True)
+class Flag:
+    """How an option appears on the command line."""
+
+    group: Group
+    help: str
+    metavar: str | None = None
+    kind: type | tuple[str, ...] | None = None  # a type or the choices; None for that of the default
+
+
+def _flag(default: T, group: Group, help: str, **details: Any) -> T:
+    return field(default=default, metadata={"flag": Flag(group, help, **details)})
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Options:
+    """docs/command-line.md and docs/python.md describe each."""
+
+    model: "str | os.PathLike[str] | Model" = field(
+        default="en",
+        kw_only=False,
+        metadata={"flag": Flag("cutting", "en, en-open, paper or a model file.", metavar="NAME")},
+    )
+    window: int | None = _flag(
+        None, "cutting", "Decide once W/2 further words are in.  [default: the model's, 6]", metavar="W", kind=int
+    )
+    unit: Unit | None = _flag(None, "cutting", "What to cut.  [default: clause]", kind=get_args(Unit))
+    threshold: float | None = _flag(None, "cutting", "Cut above this score.  [default: the model's]", kind=float)
+    eager: bool = _flag(False, "cutting", "Cut before W/2 words when already sure.")
+    max_words: int = _flag(DEFAULT_MAX_WORDS, "cutting", "Never a longer segment.", metavar="N")
+    ignore_punctuation: bool = _flag(False, "cutting", "Take no notice of the recogniser's sentence marks.")
+    turn_timeout: float = _flag(DEFAULT_TURN_TIMEOUT, "stream", "Silence that ends a turn; 0: no timers.", metavar="S")
+    format: str | None = _flag(
+        None, "stream", "The input's format, such as ctm or vosk.  [default: told from the input]", metavar="NAME"
+    )
+    finals_only: bool = _flag(False, "stream", "Hold partial words until their final.")
+    corrections: bool = _flag(True, "stream", "Correct segments that a final changes; without, wait for every final.")
+    decisions: bool = _flag(False, "stream", "Also emit one decision per word.")
+    punctuate: bool = _flag(False, "stream", "Add , . ? and capitals.")
+    turn_per_line: bool = _flag(False, "stream", "In text, every newline ends the turn.")
+    turn_ends: bool = False
+    details: bool = False
