@@ -1,6 +1,6 @@
 """What goes into the core (words, updates) and what comes out (segments, decisions, turn ends)."""
 
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 
@@ -29,6 +29,8 @@ class Update(Struct, gc=False):
     speaker: str | None = None
     attach: str = ""  # continues the last word: late punctuation, or the rest of a word
     end_of_channel: bool = False
+    new_session: bool = False  # the recogniser has started afresh: every channel's turn ends before this update
+    meta: dict[str, Any] | None = None  # the stream's events repeat it from here on
 
 
 class Segment(Struct, tag_field="type", tag="segment", kw_only=True, omit_defaults=True):

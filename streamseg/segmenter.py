@@ -6,16 +6,15 @@ from math import inf, isfinite
 from time import monotonic
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from streamseg.asr.base import Message, tidy
-from streamseg.asr.payload import TOPIC_THEN_MAP, parse
+from streamseg.asr.base import tidy
 from streamseg.core.settings import Settings
+from streamseg.engine import Engine
 from streamseg.errors import InputError, OptionError
 from streamseg.events import Event, Segment, Update, Word
 from streamseg.limits import MAX_WORD_CHARS
 from streamseg.models import load_model
 from streamseg.models.base import Model
 from streamseg.options import Options
-from streamseg.sources import SourceTable
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -38,9 +37,9 @@ class Segmenter:
 
     @takes_options(Options)
     def __init__(self, model: ModelSource = "en", **options: Any) -> None:
-        self._table = table = SourceTable(Settings(load_model(model), Options(model, **options)))
-        self._stream = table.open(table.source(), None)
-        self._out = table.out
+        self._engine = engine = Engine(Settings(load_model(model), Options(model, **options)))
+        self._stream = engine.direct_stream()
+        self._out = engine.out
         self._clock_offset = 0.0  # the caller's clock minus the monotonic one
         self._ticked = False
 
@@ -66,25 +65,15 @@ class Segmenter:
             self._stream.push(Word(word, start, end, pos), now)
         else:
             self._stream.apply(Update(tidy([Word(word, start, end, pos)]) or None), now)
-        return self._table.drain() if self._out else []
+        return self._engine.drain() if self._out else []
 
     def feed(
         self, message: Mapping[str, Any] | str | bytes, topic: str = "", *, now: float | None = None
     ) -> list[Event]:
         """Adds a native or recogniser's message: a map, its JSON or msgpack, or plain text."""
-        parsed: Message | str
-        if isinstance(message, str) and "{" in message and (line := TOPIC_THEN_MAP.match(message)) and "/" in line[1]:
-            topic, message = line[1], message[line.end() :]
-        if isinstance(message, dict):
-            parsed = message
-        elif isinstance(message, str | bytes | bytearray):
-            parsed = parse(bytes(message) if isinstance(message, bytearray) else message, self._table.forced)
-        elif isinstance(message, Mapping):
-            parsed = dict(message)
-        else:
-            raise InputError(f"a message must be a map, str or bytes, not {type(message).__name__}")
-        self._table.feed(parsed, monotonic() + self._clock_offset if now is None else now, topic)
-        return self._table.drain()
+        parsed, topic = self._engine.router.read(message, topic)
+        self._engine.feed(parsed, monotonic() + self._clock_offset if now is None else now, topic)
+        return self._engine.drain()
 
     def tick(self, now: float | None = None) -> list[Event]:
         """Runs the timers. `now` is seconds on any one clock, `time.monotonic()` by default."""
@@ -95,29 +84,27 @@ class Segmenter:
         if not self._ticked:
             self._ticked = True
             if any(
-                stream.heard != inf and not 0 <= now - stream.heard < _SAME_CLOCK for stream in self._table.streams()
+                stream.heard != inf and not 0 <= now - stream.heard < _SAME_CLOCK for stream in self._engine.streams()
             ):
-                self._table.restart_timers(now)
+                self._engine.postpone_timers(inf, now)
         self._clock_offset = now - monotonic()
-        self._stream.tick(now)
-        list(self._table.tick(now))
-        return self._table.drain()
+        self._engine.run_timers(now)
+        return self._engine.drain()
 
     def end_turn(self) -> list[Event]:
         """Pads the window and returns the rest, partial words included."""
-        for source in list(self._table.sources.values()):
-            self._table.end_turns(source, monotonic() + self._clock_offset)
-        return self._table.drain()
+        self._engine.end_every_turn(monotonic() + self._clock_offset)
+        return self._engine.drain()
 
     @property
     def deadline(self) -> float:
         """`tick` has nothing to do before this time. Infinite while no timer runs."""
-        return min(self._stream.deadline, self._table.deadline)
+        return self._engine.deadline
 
     @property
     def late_revisions(self) -> int:
         """How many revisions reached words that were already out."""
-        return self._table.tally.late_revisions
+        return self._engine.tally.late_revisions
 
 
 @takes_options(Options)

@@ -11,7 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgpack
-import msgspec
 from helpers import DATA
 from piping import piped
 
@@ -94,7 +93,8 @@ def check_messages(seed):
         events += segmenter.tick(now)
         with suppress(InputError):
             events += segmenter.feed(mutate_value(message, rng) if rng.random() < 0.4 else message, now=now)
-        msgspec.msgpack.encode([source.save() for source in segmenter._table.sources.values()])
+        for source in segmenter._engine.sources.values():
+            segmenter._engine.save(source)
     events += segmenter.end_turn()
     assert all(len(event.text.split()) == event.last - event.first + 1 for event in events)
     for name in ("text", "jsonl", "msgpack", "srt", "vtt"):

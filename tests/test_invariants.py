@@ -10,7 +10,7 @@ from helpers import fed, partial, pushed, speech, texts, words_of
 
 import streamseg
 from streamseg import Segmenter
-from streamseg.sources import SourceState, SourceTable
+from streamseg.engine import Engine
 
 ODD_WORDS = [
     "Größe",
@@ -145,16 +145,16 @@ def test_a_stream_saved_and_restored_at_any_point_goes_on_the_same(model, seed):
     rng = random.Random(seed)
     options = random_options(rng, model)
     messages = list(growing(rng, odd_speech(rng, 120), wrong_tail=2))
-    settings, events, saved = Segmenter(**options)._table.settings, [], None
+    settings, events, saved = Segmenter(**options)._engine.settings, [], None
     for message in messages:
-        table = SourceTable(settings)
+        engine = Engine(settings)
         if saved:
-            table.restore(msgspec.msgpack.decode(saved, type=SourceState), 0.0)
-        table.feed(message, 0.0)
-        events += table.drain()
-        saved = msgspec.msgpack.encode(table.source().save())
-    table.end_turns(table.source(), 0.0)
-    assert events + table.drain() == fed(messages, **options)
+            engine.restore(saved, 0.0)
+        engine.feed(message, 0.0)
+        events += engine.drain()
+        saved = engine.save(engine.source())
+    engine.end_every_turn(0.0)
+    assert events + engine.drain() == fed(messages, **options)
 
 
 def test_a_stream_keeps_nothing_of_its_past(model):

@@ -48,6 +48,15 @@ class Decoder(Struct):
         """None if the text is plain speech."""
         return None
 
+    @property
+    def holding(self) -> bool:
+        """Whether it has words that it has not passed on. The engine then calls `release` within seconds."""
+        return False
+
+    def release(self) -> list[Update]:
+        """Stops waiting for whatever holds its words back. More messages may follow."""
+        return self.flush()
+
     def flush(self) -> list[Update]:
         """Words that the decoder itself is holding, at the end of input."""
         return []

@@ -17,7 +17,6 @@ from time import perf_counter
 from typing import Any
 
 import psutil
-from msgspec import structs
 
 from streamseg.bench.table import Row, percentiles
 from streamseg.core.settings import Settings
@@ -91,7 +90,9 @@ def measure_paths(settings: Settings, load: Load, broker: str | None) -> list[Ro
 
 
 def _library(settings: Settings, load: Load) -> Row:
-    options: dict[str, Any] = structs.asdict(settings.options)
+    options: dict[str, Any] = {
+        field.name: getattr(settings.options, field.name) for field in fields(Options) if field.name != "model"
+    }
     with_decisions: dict[str, Any] = options | {"decisions": True}
     segmenter = Segmenter(settings.model, **with_decisions)
     words, due, decided = load.paced_words(), [], {}

@@ -6,10 +6,11 @@ from pathlib import Path
 from streamseg.asr.base import Message
 from streamseg.bench.table import Row, percentiles
 from streamseg.core.settings import Settings
+from streamseg.engine import Engine
 from streamseg.errors import InputError
 from streamseg.events import Segment, Update
 from streamseg.live.framing import AnyFramer
-from streamseg.sources import SourceTable
+from streamseg.routing import Router
 from streamseg.training.corpus import read_bytes
 
 
@@ -22,7 +23,7 @@ class Emission:
 
 def read_capture(path: Path, settings: Settings) -> list[tuple[Message | str, str]]:
     """Each message and its topic."""
-    framer, messages = AnyFramer(SourceTable(settings).forced), []
+    framer, messages = AnyFramer(Router(settings.options).forced), []
     for frame in (*framer.read(read_bytes(path)), *framer.read(b"")):
         if isinstance(frame.content, InputError):
             raise InputError(f"{path}, {frame.place}: {frame.content}")
@@ -33,30 +34,29 @@ def read_capture(path: Path, settings: Settings) -> list[tuple[Message | str, st
 
 def replay(messages: list[tuple[Message | str, str]], settings: Settings) -> list[Emission]:
     """A capture has no arrival times, so each message arrives as its last word ends."""
-    table, emissions, now = SourceTable(settings), list[Emission](), 0.0
+    engine, emissions, now = Engine(settings), list[Emission](), 0.0
 
     def record(at: float) -> None:
-        heard = {s.emitter.origin.stream: s.cutter.window.count + len(s.guess) - s.fed for s in table.streams()}
+        heard = {s.emitter.origin.stream: s.cutter.window.count + len(s.guess) - s.fed for s in engine.streams()}
         emissions.extend(
-            Emission(e, at, heard.get(e.stream, e.last + 1)) for e in table.drain() if isinstance(e, Segment)
+            Emission(e, at, heard.get(e.stream, e.last + 1)) for e in engine.drain() if isinstance(e, Segment)
         )
 
     def wait_until(moment: float) -> None:
-        while (deadline := table.deadline) < moment:
-            list(table.tick(deadline))
+        while (deadline := engine.deadline) < moment:
+            engine.run_timers(deadline)
             record(deadline)
 
     for message, topic in messages:
-        if table.ignores(topic):
+        if engine.router.ignores(topic):
             continue
-        source = table.route(message, topic)
-        decoder, updates = table.decode(source, message, topic)
+        source = engine.route(message, topic)
+        decoder, updates = engine.router.decode(source.decoder, message, topic)
         now = max([now, *(word.end or 0 for update in updates for word in update.words or ())])
         wait_until(now)
-        table.accept(source, decoder, updates, now)
+        engine.accept(source, decoder, updates, now)
         record(now)
-    for source in list(table.sources.values()):
-        table.end_turns(source, now)
+    engine.end_every_turn(now)
     record(now)
     return emissions
 

@@ -81,6 +81,14 @@ class Stream:
             return self.heard + timeout
         return self.heard + min(timeout, PROBES[self.probes] + self.pace.lag(self.partial_open))
 
+    @property
+    def at_rest(self) -> bool:
+        return self.heard == inf
+
+    def postpone(self, seconds: float, now: float) -> None:
+        if self.heard != inf:
+            self.heard = min(self.heard + seconds, now)
+
     def push(self, word: Word, now: float) -> None:
         """The quick way to apply one final word."""
         if self.guess or now - self.heard > SILENCE:

@@ -5,17 +5,20 @@ import threading
 from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from math import inf
 from time import monotonic
 from typing import Any
 
-from streamseg.events import Event
+from streamseg.core.settings import Settings
+from streamseg.engine import Engine
+from streamseg.events import Event, Word
+from streamseg.limits import MAX_WORD_CHARS
+from streamseg.live.driver import Driver
+from streamseg.models import load_model
 from streamseg.options import Options
-from streamseg.segmenter import ModelSource, Segmenter, takes_options
+from streamseg.segmenter import ModelSource, takes_options
 
 Item = str | bytes | Mapping[str, Any]
 ITEMS_PER_BREATH = 64  # from a source that never waits, before other tasks get a turn
-GRACE_SECONDS = 0.02
 _DONE: Any = object()
 
 
@@ -27,86 +30,81 @@ async def segment_stream(
 
     If the source fails or sends a bad message, the words so far come out before the error is raised.
     """
-    segmenter = Segmenter(model, **options)
+    feeder = _Feeder(Engine(Settings(load_model(model), Options(model, **options))))
+    reading = asyncio.create_task(feeder.read(words))
     try:
-        if isinstance(words, Collection):
-            for count, item in enumerate([words] if isinstance(words, str | bytes | Mapping) else words, 1):
-                for event in _feed(segmenter, item):
-                    yield event
-                if count % ITEMS_PER_BREATH == 0:
-                    await asyncio.sleep(0)
-        else:
-            async with _Feeder(words, segmenter) as feeder:
-                while (events := await feeder.next_events()) is not None:
-                    for event in events:
-                        yield event
-    except Exception:
-        for event in segmenter.end_turn():
-            yield event
-        raise
-    for event in segmenter.end_turn():
-        yield event
-
-
-def _feed(segmenter: Segmenter, item: Item) -> list[Event]:
-    return segmenter.push(item) if isinstance(item, str) and item.isalpha() else segmenter.feed(item)
+        while events := await feeder.next_events(reading):
+            for event in events:
+                yield event
+        reading.result()
+    finally:
+        reading.cancel()
+        await asyncio.wait([reading])
+        if not reading.cancelled():
+            reading.exception()  # a consumer that left early has no use for the source's error
 
 
 class _Feeder:
     """Reads the source in a task of its own, so that timers can fire while it waits for a word."""
 
-    def __init__(self, source: Iterable[Item] | AsyncIterable[Item], segmenter: Segmenter) -> None:
-        self._source = source if isinstance(source, AsyncIterable) else _in_thread(iter(source))
-        self._segmenter = segmenter
-        self._events: list[Event] = []
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._stream = engine, engine.direct_stream()
         self._ready, self._wanted = asyncio.Event(), asyncio.Event()
-        self._waiting_until = inf
+        self._driver = Driver(engine, lambda source: self._ready.set())
 
-    async def __aenter__(self) -> "_Feeder":
-        self._task = asyncio.create_task(self._read())
-        self._task.add_done_callback(lambda _: self._ready.set())
-        return self
+    async def read(self, source: Iterable[Item] | AsyncIterable[Item]) -> None:
+        try:
+            if isinstance(source, Collection):
+                items = [source] if isinstance(source, str | bytes | Mapping) else source
+                await self._driver.run_to_end(self._read_at_hand(items))
+            else:
+                arriving = source if isinstance(source, AsyncIterable) else _in_thread(iter(source))
+                await self._driver.run_to_end(self._read_as_it_comes(arriving))
+        finally:
+            self._ready.set()
 
-    async def __aexit__(self, *_: object) -> None:
-        self._task.cancel()
-        await asyncio.wait([self._task])
+    async def _read_at_hand(self, items: Iterable[Item]) -> None:
+        """Nothing is waited for here, so there is no silence, and events go out in batches."""
+        with self._driver.holding():
+            for count, item in enumerate(items, 1):
+                self._feed(item)
+                if count % ITEMS_PER_BREATH == 0:
+                    await self._hand_over()
 
-    async def _read(self) -> None:
-        segmenter, count = self._segmenter, 0
-        async for item in self._source:
+    async def _read_as_it_comes(self, items: AsyncIterable[Item]) -> None:
+        count = 0
+        async for item in items:
             count += 1
-            if events := _feed(segmenter, item):
-                self._events += events
-                self._wanted.clear()
-                self._ready.set()
-                await self._wanted.wait()
-            elif segmenter.deadline < self._waiting_until:
-                self._waiting_until = -inf
-                self._ready.set()
-            elif count % ITEMS_PER_BREATH == 0:
-                await asyncio.sleep(0)
+            self._feed(item)
+            self._driver.watch()
+            if self._engine.out or count % ITEMS_PER_BREATH == 0:
+                await self._hand_over()
 
-    async def next_events(self) -> list[Event] | None:
-        """None at the end of the source."""
-        while not self._events:
-            if self._task.done():
-                self._task.result()
-                return None
+    def _feed(self, item: Item) -> None:
+        if isinstance(item, str) and item.isalpha() and len(item) <= MAX_WORD_CHARS:
+            self._stream.push(Word(item), monotonic())
+        else:
+            message, topic = self._engine.router.read(item, "")
+            self._engine.feed(message, monotonic(), topic)
+
+    async def _hand_over(self) -> None:
+        """Waits until the consumer has taken the events, and wants more."""
+        if not self._engine.out:
+            await asyncio.sleep(0)
+            return
+        self._wanted.clear()
+        self._ready.set()
+        self._driver.pause()
+        await self._wanted.wait()
+        self._driver.resume()
+
+    async def next_events(self, reading: "asyncio.Task[None]") -> list[Event]:
+        """None are left at the end of the source."""
+        while not self._engine.out and not reading.done():
             self._ready.clear()
             self._wanted.set()
-            # A word that is already waiting must be read before any timer fires, however late we are.
-            self._waiting_until = max(self._segmenter.deadline, monotonic() + GRACE_SECONDS)
-            timer = asyncio.get_running_loop().call_later(min(self._waiting_until - monotonic(), 3600), self._tick)
-            try:
-                await self._ready.wait()
-            finally:
-                timer.cancel()
-        events, self._events = self._events, []
-        return events
-
-    def _tick(self) -> None:
-        self._events += self._segmenter.tick()
-        self._ready.set()
+            await self._ready.wait()
+        return self._engine.drain()
 
 
 async def _in_thread(source: Iterator[Item]) -> AsyncIterator[Item]:

@@ -3,10 +3,10 @@
 from collections import deque
 from collections.abc import Iterator
 
+from streamseg.engine import SourceKey
 from streamseg.errors import InputError
 from streamseg.limits import MAX_WAITING_BYTES
 from streamseg.live.mqtt.journal import Incoming
-from streamseg.sources import SourceKey
 
 SHARE_BYTES = 32_768  # of payload per source and round, before its messages wait
 MESSAGE_BYTES = 200  # what a message costs beyond its payload, in memory

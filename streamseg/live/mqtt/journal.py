@@ -19,9 +19,9 @@ import filelock
 import msgspec
 from msgspec import Struct
 
+from streamseg.engine import SourceKey
 from streamseg.errors import ServiceError
 from streamseg.live.mqtt.repeats import Sequence
-from streamseg.sources import SourceKey, SourceState
 
 VERSION = 1
 APPLICATION_ID = 0x53534547  # "SSEG"
@@ -61,7 +61,7 @@ class Entry(Struct, array_like=True):
 
 
 class Saved(Struct, array_like=True):
-    source: SourceState
+    source: msgspec.Raw  # from `Engine.save`
     msgpack: bool
     sequence: Sequence
 

@@ -118,7 +118,7 @@ class Service:
             if now - self._heard > QUIET_SECONDS or now - began > LONGEST_CATCH_UP:
                 self._caught_up()
             if now - last_round > STALL_SECONDS:
-                worker.table.restart_timers(now)
+                worker.engine.postpone_timers(now - last_round, now)
             last_round, self._last_round, self._this_round = now, self._this_round, 0
             worker.backlog.new_round()
             if not self._catching_up and not connection.closed.done():
@@ -188,17 +188,17 @@ class Service:
     def rest(self) -> None:
         batch, self._batch = self._batch, 0
         self._this_round += batch
-        busy = self._last_round > NAP_ABOVE_PER_ROUND and self._worker.table.stream_count > NAP_ABOVE_STREAMS
+        busy = self._last_round > NAP_ABOVE_PER_ROUND and self._worker.engine.stream_count > NAP_ABOVE_STREAMS
         if busy and batch < NAP_BELOW_BATCH and not (self._catching_up or self._worker.backlog.queues):
             time.sleep(NAP_SECONDS)
 
     def readings(self) -> dict[str, tuple[str, float]]:
         worker = self._worker
         return {
-            "streams": ("Streams held in memory.", worker.table.stream_count),
+            "streams": ("Streams held in memory.", worker.engine.stream_count),
             "undelivered": ("Events that the broker has not acknowledged.", len(worker.outbox)),
             "waiting_bytes": ("Input held back from flooding streams.", worker.backlog.size),
-            "late_revisions_total": ("Revisions that reached emitted words.", worker.table.tally.late_revisions),
+            "late_revisions_total": ("Revisions that reached emitted words.", worker.engine.tally.late_revisions),
         }
 
 

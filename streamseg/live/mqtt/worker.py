@@ -4,6 +4,7 @@ import secrets
 import time
 import zlib
 from collections import deque
+from math import inf
 from time import monotonic
 
 from msgspec import Struct, field
@@ -11,6 +12,7 @@ from msgspec import Struct, field
 from streamseg.asr.base import Message
 from streamseg.asr.payload import is_msgpack_map, parse
 from streamseg.core.settings import Settings
+from streamseg.engine import Engine, Source, SourceKey
 from streamseg.errors import InputError
 from streamseg.events import Event, Segment
 from streamseg.limits import MAX_PAYLOAD_BYTES
@@ -20,7 +22,6 @@ from streamseg.live.mqtt.journal import Entry, Incoming, Journal, Outgoing, Save
 from streamseg.live.mqtt.metrics import Metrics
 from streamseg.live.mqtt.repeats import Packets, Sequence
 from streamseg.output import Writer, as_json, as_msgpack, make_writer
-from streamseg.sources import Source, SourceKey, SourceTable
 
 SAVE_SECONDS = 4.0  # a source that takes words in but emits nothing is saved after this long
 SAVES_PER_ROUND = 200
@@ -39,9 +40,9 @@ class Publisher(Struct):
 
 class Worker:
     def __init__(self, settings: Settings, config: Config, journal: Journal, metrics: Metrics) -> None:
-        self.table = SourceTable(settings, lambda: secrets.token_hex(5), config.max_streams)
-        self.table.on_open = lambda source: self._to_save.add(source.key)  # a replay could not make the same `run`
-        self.table.on_free = self._freed
+        self.engine = Engine(settings, lambda: secrets.token_hex(5), config.max_streams)
+        self.engine.on_open = lambda source: self._to_save.add(source.key)  # a replay could not make the same `run`
+        self.engine.on_free = self._freed
         self.backlog = Backlog()
         self.outbox: deque[Outgoing] = deque()  # journalled, not yet delivered
         self._config, self._journal, self._metrics = config, journal, metrics
@@ -91,20 +92,19 @@ class Worker:
         self._entry.delivered = self._delivered = number
 
     def run_timers(self, now: float) -> None:
-        for source in self.table.tick(now):
-            self._emit(source)
+        self.engine.run_timers(now, self._emit)
 
     def free_idle(self, now: float) -> None:
         for key, publisher in list(self._publishers.items()):
             if now - publisher.active > self._config.idle_timeout and key not in self.backlog.queues:
-                source = self.table.sources[key]
-                self.table.end_turns(source, now)
+                source = self.engine.sources[key]
+                self.engine.end_turns(source, now)
                 self._emit(source)
-                self.table.free(source)
+                self.engine.free(source)
 
     def resume(self, now: float) -> None:
         """Time in which nothing could arrive counts neither as silence nor as idleness."""
-        self.table.restart_timers(now)
+        self.engine.postpone_timers(inf, now)
         for publisher in self._publishers.values():
             publisher.active = now
 
@@ -147,12 +147,12 @@ class Worker:
             self._forgotten = needed
 
     def _route(self, incoming: Incoming) -> tuple[Source, Message | str] | None:
-        if self.table.ignores(incoming.topic):
+        if self.engine.router.ignores(incoming.topic):
             return None
-        message = parse(incoming.payload, self.table.forced)
+        message = parse(incoming.payload, self.engine.router.forced)
         if not isinstance(message, str) and message.get("type") in _OWN_TYPES:
             return None
-        return self.table.route(message, incoming.topic), message
+        return self.engine.route(message, incoming.topic), message
 
     def _route_and_take(self, incoming: Incoming) -> None:
         try:
@@ -170,7 +170,7 @@ class Worker:
         elif publisher.sequence.is_repeat(seq, zlib.crc32(incoming.payload), incoming.redelivered, incoming.arrival):
             counts["repeats"] += 1
             return
-        self.table.apply(source, message, now, incoming.topic)
+        self.engine.apply(source, message, now, incoming.topic)
         counts["messages"] += 1
         if seq is not None and (missing := publisher.sequence.add(seq, zlib.crc32(incoming.payload), incoming.arrival)):
             counts["gaps"] += missing
@@ -179,7 +179,7 @@ class Worker:
         if key not in self._publishers:
             self._publishers[key] = publisher
             self._to_save.add(key)
-        if self.table.out:
+        if self.engine.out:
             self._emit(source)
         elif key not in self._to_save:
             self._entry.taken.append(incoming)
@@ -193,7 +193,7 @@ class Worker:
     def _emit(self, source: Source) -> None:
         self._to_save.add(source.key)
         counts = self._metrics.counts
-        for event in self.table.drain():
+        for event in self.engine.drain():
             if isinstance(event, Segment):
                 counts["segments"] += 1
                 counts["words"] += event.last - event.first + 1
@@ -219,7 +219,7 @@ class Worker:
         self._unsaved.pop(key, None)
         if (publisher := self._publishers.get(key)) is None:
             return None
-        return Saved(self.table.sources[key].save(), publisher.msgpack, publisher.sequence.latest())
+        return Saved(self.engine.save(self.engine.sources[key]), publisher.msgpack, publisher.sequence.latest())
 
     def _recover(self) -> None:
         now, saved_upto = monotonic(), {}
@@ -235,7 +235,7 @@ class Worker:
             self.delivered(max(self._delivered, entry.delivered))
         self._events = self.outbox[-1].number if self.outbox else self._delivered
         for upto, saved in self._journal.sources():
-            source = self.table.restore(saved.source, now)
+            source = self.engine.restore(saved.source, now)
             self._publishers[source.key] = Publisher(now, saved.msgpack, saved.sequence)
             saved_upto[source.key], self._row = upto, max(self._row, upto)
             self._emit(source)  # other options may cut its open words
