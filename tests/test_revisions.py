@@ -4,6 +4,8 @@ import pytest
 from helpers import fed, partial, shared, speech, texts, words_of
 
 from streamseg import Segmenter
+from streamseg.engine import Engine
+from streamseg.events import Update, Word
 
 
 def timed(text, start=0.0, **keys):
@@ -139,3 +141,32 @@ def test_partials_wait_for_their_speaker_once_finals_have_named_one():
     said = " ".join(speech(30))
     segments = fed([final("hello there", "A"), partial(said), final(said, "B")])
     assert words_of([segment for segment in segments if segment.speaker == "B"]) == said.split()
+
+
+def test_times_tell_a_new_word_from_one_that_replaces_an_emitted_word():
+    segmenter = Segmenter()
+    segmenter.feed(timed("please call bob", final=False), now=0)
+    segmenter.tick(7)
+    final = {"words": timed("please call")["words"] + timed("now", 1.2)["words"]}
+    assert words_of(segmenter.feed(final) + segmenter.end_turn()) == ["now"]
+
+
+def test_only_a_close_match_is_taken_for_the_words_that_a_final_left_out():
+    messages = [partial("so i called her and she said that she was out"), {"text": "so i called"}, "him and she left"]
+    assert words_of(fed(messages, max_words=1))[-4:] == ["him", "and", "she", "left"]
+
+
+def test_a_fragment_that_comes_after_its_word_is_out_is_kept():
+    engine = Engine(Segmenter()._engine.settings)
+    engine.update(engine.source(), [Update([Word("week")], end_of_turn=True), Update(attach="end")], 0.0)
+    engine.end_every_turn(0.0)
+    assert words_of(engine.drain()) == ["week", "end"]
+
+
+def test_a_change_of_speaker_inside_a_partial_waits_for_the_final():
+    def said(speakers, **keys):
+        return {"words": [{"word": w, "speaker": s} for w, s in zip(speech(12), speakers, strict=True)], **keys}
+
+    events = fed([said("AABBBBBBBBBB", final=False), said("A" * 12)], turn_ends=True)
+    assert [event.type for event in events].count("turn_end") == 1
+    assert {event.speaker for event in events if event.type != "turn_end"} == {"A"}

@@ -4,6 +4,7 @@ import pytest
 from helpers import fed, partial, speech, texts
 
 from streamseg import Segmenter
+from streamseg.engine import Engine
 
 
 def play(script, end, **options):
@@ -84,3 +85,34 @@ def test_tick_takes_any_clock(clock):
 
 def test_the_paper_model_has_only_the_long_timer():
     assert [at for at, _ in play({0: "see you tomorrow"}, 8, model="paper")] == [6]
+
+
+def test_eager_cuts_before_the_lookahead_is_in():
+    def waits(**options):
+        segmenter = Segmenter(**options)
+        return [index - event.last for index, word in enumerate(speech(200)) for event in segmenter.push(word)]
+
+    assert set(waits()) == {3}
+    assert sum(eager := waits(eager=True)) / len(eager) < 2
+
+
+def test_a_short_silence_needs_more_than_the_usual_threshold():
+    at, segment = play({0: "i would like to"}, 5, threshold=0.0)[-1]
+    assert (segment.last, segment.reason) == (3, "silence")
+    assert at > 1
+
+
+def test_words_held_back_mean_that_there_was_no_silence():
+    script = {0: "i will call you back tomorrow", 0.1: partial("morning if")}
+    assert play(script, 5.9, finals_only=True) == []
+
+
+def test_pace_and_speaker_survive_a_snapshot():
+    settings = Segmenter()._engine.settings
+    engine, restored = Engine(settings), Engine(settings)
+    engine.feed(partial("i will") | {"speaker": "A"}, 0.0)
+    engine.feed(partial("i will call you"), 3.5)
+    restored.restore(engine.save(engine.source()), 3.5)
+    assert restored.source().deadline == engine.source().deadline > 3.5 + 3.5
+    restored.end_every_turn(4.0)
+    assert [(segment.text, segment.speaker) for segment in restored.drain()] == [("i will call you", "A")]
