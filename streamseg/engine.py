@@ -11,13 +11,13 @@ from math import inf
 from msgspec import Raw, structs
 
 from streamseg import snapshots
-from streamseg.asr.base import Decoder, Message
 from streamseg.core.settings import Settings
 from streamseg.core.stream import Stream, Tally
 from streamseg.errors import InputError
 from streamseg.events import Event, Origin, Update
+from streamseg.inputs.base import Decoder, Message
+from streamseg.inputs.routing import DEFAULT_STREAM, Router
 from streamseg.limits import MAX_STREAMS
-from streamseg.routing import DEFAULT_STREAM, Router
 
 HOLD_SECONDS = 3.0  # the longest that a decoder may keep words back, to put them in order
 

@@ -6,11 +6,11 @@ from math import inf, isfinite
 from time import monotonic
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from streamseg.asr.base import tidy
 from streamseg.core.settings import Settings
 from streamseg.engine import Engine
 from streamseg.errors import InputError, OptionError
 from streamseg.events import Event, Segment, Update, Word
+from streamseg.inputs.base import tidy
 from streamseg.limits import MAX_WORD_CHARS
 from streamseg.models import load_model
 from streamseg.models.base import Model

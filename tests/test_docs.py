@@ -10,8 +10,8 @@ import pytest
 from brokers import program
 from helpers import COMMAND, ROOT, until
 
-from streamseg import asr
 from streamseg.cli import COMMANDS, segment
+from streamseg.inputs import formats
 
 README = (ROOT / "README.md").read_text()
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -71,7 +71,7 @@ def test_every_option_and_format_is_documented():
         for option in command.params
         if option.opts[0][0] == "-"
     }
-    assert [name for name in (*options, *asr.decoders()) if f"`{name}" not in text] == []
+    assert [name for name in (*options, *formats.decoders()) if f"`{name}" not in text] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)

@@ -6,7 +6,8 @@ import pytest
 from helpers import DATA, fed, texts, words_of
 from piping import piped
 
-from streamseg import InputError, Segmenter, asr
+from streamseg import InputError, Segmenter
+from streamseg.inputs import formats
 from streamseg.normalise import fold
 
 EXAMPLES = sorted((DATA / "asr").iterdir())
@@ -16,11 +17,11 @@ UNTIMED = ("deepgram-flux", "sherpa-onnx-python", "vosk-mqtt", "vosk-multiline")
 
 
 def format_of(example):
-    return max((name for name in asr.decoders() if example.name.startswith(name)), key=len)
+    return max((name for name in formats.decoders() if example.name.startswith(name)), key=len)
 
 
 def needed_options(example):
-    return {"format": format_of(example)} if asr.decoder_named(format_of(example)).reads_lines else {}
+    return {"format": format_of(example)} if formats.decoder_named(format_of(example)).reads_lines else {}
 
 
 def messages_of(name):
@@ -28,7 +29,7 @@ def messages_of(name):
 
 
 def test_every_decoder_has_an_example():
-    assert set(map(format_of, EXAMPLES)) == asr.decoders().keys() - {"native", "text"}
+    assert set(map(format_of, EXAMPLES)) == formats.decoders().keys() - {"native", "text"}
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from streamseg.asr.base import Message
 from streamseg.bench.table import Row, percentiles
 from streamseg.core.settings import Settings
 from streamseg.engine import Engine
 from streamseg.errors import InputError
 from streamseg.events import Segment, Update
-from streamseg.live.framing import AnyFramer
-from streamseg.routing import Router
+from streamseg.inputs.base import Message
+from streamseg.inputs.framing import AnyFramer
+from streamseg.inputs.routing import Router
 from streamseg.training.corpus import read_bytes
 
 

@@ -9,8 +9,8 @@ from streamseg.core.settings import Settings
 from streamseg.engine import Engine
 from streamseg.errors import InputError
 from streamseg.events import Update
-from streamseg.live.framing import AnyFramer
-from streamseg.live.framing.base import Frame
+from streamseg.inputs.framing import AnyFramer
+from streamseg.inputs.framing.base import Frame
 from streamseg.live.reader import Reader
 from streamseg.output import Writer
 

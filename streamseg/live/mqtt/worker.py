@@ -9,12 +9,12 @@ from time import monotonic
 
 from msgspec import Struct, field
 
-from streamseg.asr.base import Message
-from streamseg.asr.payload import is_msgpack_map, parse
 from streamseg.core.settings import Settings
 from streamseg.engine import Engine, Source, SourceKey
 from streamseg.errors import InputError
 from streamseg.events import Event, Segment
+from streamseg.inputs.base import Message
+from streamseg.inputs.payload import is_msgpack_map, parse
 from streamseg.limits import MAX_PAYLOAD_BYTES
 from streamseg.live.mqtt.config import Config
 from streamseg.live.mqtt.fairness import Backlog

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from msgspec import Struct, convert
 
-from streamseg.asr.base import Decoder, Message, Name, Time, label, split_words, tidy
 from streamseg.events import Update, Word
+from streamseg.inputs.base import Decoder, Message, Name, Time, label, split_words, tidy
 
 KEYS = frozenset({"text", "words", "final", "seq", "speaker", "end_of_turn", "stream"})
 _BLANK_LINE = re.compile(r"\n\s*\n|\r[^\S\n]*\r|\r\n\s*\r")

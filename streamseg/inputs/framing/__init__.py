@@ -4,16 +4,16 @@ import codecs
 import re
 from collections.abc import Iterator
 
-from streamseg.asr.base import Decoder
-from streamseg.asr.native import Text
-from streamseg.asr.payload import JSON_ARRAY, TOPIC_THEN_MAP, is_msgpack_map, refuse_columns
 from streamseg.errors import InputError
+from streamseg.inputs.base import Decoder
+from streamseg.inputs.formats.native import Text
+from streamseg.inputs.framing.base import Frame, Framer
+from streamseg.inputs.framing.json import JsonFramer
+from streamseg.inputs.framing.lines import LineFramer
+from streamseg.inputs.framing.msgpack import MsgpackFramer
+from streamseg.inputs.framing.text import TextFramer
+from streamseg.inputs.payload import JSON_ARRAY, TOPIC_THEN_MAP, is_msgpack_map, refuse_columns
 from streamseg.limits import MAX_WORD_CHARS
-from streamseg.live.framing.base import Frame, Framer
-from streamseg.live.framing.json import JsonFramer
-from streamseg.live.framing.lines import LineFramer
-from streamseg.live.framing.msgpack import MsgpackFramer
-from streamseg.live.framing.text import TextFramer
 
 _UNDECIDED = re.compile(r"""(?:\[\s*|\S*|\S*/\S*[ \t]+|\S+[ \t]+\{\s*)""")
 

@@ -4,9 +4,9 @@ import importlib
 import pkgutil
 from functools import cache
 
-from streamseg.asr.base import Decoder, Message
-from streamseg.asr.native import KEYS, Native
 from streamseg.errors import InputError, OptionError
+from streamseg.inputs.base import Decoder, Message
+from streamseg.inputs.formats.native import KEYS, Native
 
 _ALIASES = {"json": "native", "jsonl": "native", "msgpack": "native", "flux": "deepgram-flux"}
 _ALIASES |= {"google-v1": "google", "google-v2": "google", "sherpa": "sherpa-onnx"}

@@ -4,8 +4,8 @@ from typing import Any, ClassVar
 
 from msgspec import Struct, convert
 
-from streamseg.asr.base import Decoder, Message, Name, Time, label, respelled, split_words, tidy
 from streamseg.events import Origin, Update, Word
+from streamseg.inputs.base import Decoder, Message, Name, Time, label, respelled, split_words, tidy
 
 ROOT = "hermes/"
 FINAL = "hermes/asr/textCaptured"

@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from msgspec import Struct, convert
 
-from streamseg.asr.base import Count, Decoder, Message, Time, join_pieces, respelled, split_words
 from streamseg.events import Update, Word
+from streamseg.inputs.base import Count, Decoder, Message, Time, join_pieces, respelled, split_words
 
 TOKEN_MS = 200  # it gives one instant per token, so a word's end is a guess
 

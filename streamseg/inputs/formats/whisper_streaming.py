@@ -5,9 +5,9 @@ from typing import ClassVar
 
 from msgspec import Struct, convert
 
-from streamseg.asr.base import Decoder, Message, Time, join_pieces, split_words, spread
 from streamseg.errors import InputError
 from streamseg.events import Update, Word
+from streamseg.inputs.base import Decoder, Message, Time, join_pieces, split_words, spread
 
 # Only the emission time has decimals, which tells the two layouts apart when the text starts with a digit.
 LINE = re.compile(r"\s*(?P<emission>\d+\.\d+\s+)?(?P<begin>\d{1,15})\s+(?P<end>\d{1,15})(?:\s(?P<text>.*))?", re.ASCII)

@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from msgspec import Struct, convert
 
-from streamseg.asr.base import Decoder, Message, Name, Time, label, split_words, spread
 from streamseg.events import Update, Word
+from streamseg.inputs.base import Decoder, Message, Name, Time, label, split_words, spread
 
 TICKS_PER_SECOND = 10_000_000
 

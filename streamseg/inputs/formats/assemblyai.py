@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from msgspec import Struct, convert, structs
 
-from streamseg.asr.base import Count, Decoder, Message, Name, Time, label, split_words, tidy
 from streamseg.events import Update, Word
+from streamseg.inputs.base import Count, Decoder, Message, Name, Time, label, split_words, tidy
 
 _HOUSEKEEPING = ("Termination", "Heartbeat", "Silence", "Warning", "Error", "SpeakerRevision", "LLMGatewayResponse")
 

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 from msgspec import Struct, convert
 
-from streamseg.asr.base import Decoder, Message, Name, either_case, label, split_words, tidy
 from streamseg.errors import InputError
 from streamseg.events import Update, Word
+from streamseg.inputs.base import Decoder, Message, Name, either_case, label, split_words, tidy
 
 
 class Entry(Struct, gc=False):

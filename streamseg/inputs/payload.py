@@ -8,10 +8,10 @@ from typing import Any
 import msgpack
 import msgspec
 
-from streamseg.asr.base import Decoder, Message
-from streamseg.asr.native import Text
-from streamseg.asr.whisper_streaming import LINE
 from streamseg.errors import InputError
+from streamseg.inputs.base import Decoder, Message
+from streamseg.inputs.formats.native import Text
+from streamseg.inputs.formats.whisper_streaming import LINE
 from streamseg.limits import MAX_NESTING
 
 MAX_REPR_CHARS = 1 << 16  # Python's parser is slow, and Vosk's payloads are one utterance

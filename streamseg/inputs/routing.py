@@ -5,13 +5,13 @@ from typing import Any
 
 import msgspec
 
-from streamseg import asr
-from streamseg.asr import hermes
-from streamseg.asr.base import Decoder, Message, Name
-from streamseg.asr.native import Native, text_updates
-from streamseg.asr.payload import TOPIC_THEN_MAP, parse
 from streamseg.errors import InputError
 from streamseg.events import Origin, Update
+from streamseg.inputs import formats
+from streamseg.inputs.base import Decoder, Message, Name
+from streamseg.inputs.formats import hermes
+from streamseg.inputs.formats.native import Native, text_updates
+from streamseg.inputs.payload import TOPIC_THEN_MAP, parse
 from streamseg.options import Options
 
 DEFAULT_STREAM = "default"
@@ -20,7 +20,7 @@ DEFAULT_STREAM = "default"
 class Router:
     def __init__(self, options: Options) -> None:
         self._options = options
-        self.forced = asr.decoder_named(options.format) if options.format else None
+        self.forced = formats.decoder_named(options.format) if options.format else None
 
     def read(self, given: Any, topic: str) -> tuple[Message | str, str]:
         """What a Python caller gave, as a message and its topic."""
@@ -57,7 +57,7 @@ class Router:
         return (self.forced or Native)()
 
     def restore_decoder(self, name: str, state: dict[str, Any]) -> Decoder:
-        kind = asr.decoder_named(name)
+        kind = formats.decoder_named(name)
         return msgspec.convert(state, kind) if self.forced in (None, kind) else self.new_decoder()
 
     def decode(self, decoder: Decoder, message: Message | str, topic: str) -> tuple[Decoder, list[Update]]:
@@ -67,7 +67,7 @@ class Router:
             return decoder, text_updates(message, self._options.turn_per_line) if updates is None else updates
         current = type(decoder)
         if self.forced is None:
-            kind = asr.detect(message, current)
+            kind = formats.detect(message, current)
         elif current.claims(message) or current.accepts(message):
             kind = current
         elif message.keys() <= {"end_of_turn", "stream", "seq"}:

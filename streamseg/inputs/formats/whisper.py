@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from msgspec import Struct, convert, structs
 
-from streamseg.asr.base import Decoder, Message, Name, Time, join_pieces, label, respelled, split_words, spread, tidy
 from streamseg.events import Update, Word
+from streamseg.inputs.base import Decoder, Message, Name, Time, join_pieces, label, respelled, split_words, spread, tidy
 
 
 class Entry(Struct, gc=False):

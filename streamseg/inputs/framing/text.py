@@ -3,12 +3,12 @@
 import re
 from collections.abc import Generator, Iterator
 
-from streamseg.asr.payload import JSON_OPENING
 from streamseg.errors import InputError
 from streamseg.events import Update, Word
+from streamseg.inputs.framing.base import UNDECODABLE, Frame, Framer, text_decoder
+from streamseg.inputs.framing.json import JsonFramer
+from streamseg.inputs.payload import JSON_OPENING
 from streamseg.limits import MAX_WORD_CHARS
-from streamseg.live.framing.base import UNDECODABLE, Frame, Framer, text_decoder
-from streamseg.live.framing.json import JsonFramer
 
 _BAD_BYTES = re.compile(f"[{UNDECODABLE}]+")
 _LONG_WORD = re.compile(rf"(?<!\S)\S{{{MAX_WORD_CHARS + 1},}}")

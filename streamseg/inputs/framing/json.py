@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from streamseg.asr.payload import parse_map
 from streamseg.errors import InputError
+from streamseg.inputs.framing.base import Frame, Framer, text_decoder
+from streamseg.inputs.payload import parse_map
 from streamseg.limits import MAX_DOCUMENT_BYTES, MAX_WORD_CHARS
-from streamseg.live.framing.base import Frame, Framer, text_decoder
 
 _CONTENT = re.compile(r"[^\s\ufeff]")
 _TOPIC = re.compile(r"([^\n{]+?)[ \t]+(?=\{)")

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import msgpack
 
-from streamseg.asr.payload import parse
 from streamseg.errors import InputError
+from streamseg.inputs.framing.base import Frame, Framer
+from streamseg.inputs.payload import parse
 from streamseg.limits import MAX_DOCUMENT_BYTES
-from streamseg.live.framing.base import Frame, Framer
 
 # A small map and the start of its first key: where reading picks up again after damage.
 _MAP_OPENING = re.compile(rb"[\x81-\x8f][\xa3-\xbf][A-Za-z_]{3}")

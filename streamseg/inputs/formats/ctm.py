@@ -2,9 +2,9 @@
 
 from typing import ClassVar
 
-from streamseg.asr.base import Decoder, tidy
 from streamseg.errors import InputError
 from streamseg.events import Update, Word
+from streamseg.inputs.base import Decoder, tidy
 from streamseg.limits import MAX_NAME_CHARS
 
 HANDOVER_SECONDS = 2.0

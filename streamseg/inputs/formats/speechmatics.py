@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from msgspec import Struct, convert
 
-from streamseg.asr.base import Decoder, Message, Name, Time, join_pieces, label
 from streamseg.events import Update, Word
+from streamseg.inputs.base import Decoder, Message, Name, Time, join_pieces, label
 
 _KINDS = (
     "AddPartialTranscript",

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from streamseg.errors import InputError
+from streamseg.inputs.framing.base import UNDECODABLE, Frame, Framer, text_decoder
 from streamseg.limits import MAX_PAYLOAD_BYTES
-from streamseg.live.framing.base import UNDECODABLE, Frame, Framer, text_decoder
 
 _BAD_BYTES = re.compile(f"[{UNDECODABLE}]")
 

@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from msgspec import Struct, convert, structs
 
-from streamseg.asr.base import Decoder, Message, Name, Time, either_case, label, split_words, tidy
 from streamseg.events import Update, Word
+from streamseg.inputs.base import Decoder, Message, Name, Time, either_case, label, split_words, tidy
 
 
 class Item(Struct, gc=False):

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 from msgspec import Struct, convert
 
-from streamseg.asr.base import Decoder, Message, Name, Time, split_words, spread
 from streamseg.errors import InputError
 from streamseg.events import Update
+from streamseg.inputs.base import Decoder, Message, Name, Time, split_words, spread
 from streamseg.limits import MAX_PAYLOAD_BYTES
 
 _TRANSCRIPTION = "conversation.item.input_audio_transcription."

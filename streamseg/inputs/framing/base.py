@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from streamseg.asr.base import Message
 from streamseg.errors import InputError
 from streamseg.events import Update
+from streamseg.inputs.base import Message
 
 # What the decoder below puts in place of each byte that is not UTF-8.
 UNDECODABLE = "\udc80-\udcff"

@@ -1,0 +1,1 @@
+"""Bytes to messages to updates: the one place that tells formats apart."""
