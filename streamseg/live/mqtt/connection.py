@@ -85,7 +85,7 @@ class Connection(aiomqtt.Client):
         self._socket_recv, paho._sock_recv = paho._sock_recv, self._recv
         self._socket_send: Callable[[bytes], int] = paho._sock_send
         paho._sock_send = self._buffer
-        paho.on_socket_register_write = lambda *_: self._schedule_flush()
+        paho.on_socket_register_write = lambda *_: self.flush_soon()
         paho.on_socket_open = paho.on_socket_unregister_write = None
 
     def send(self, topic: str, payload: bytes, qos: int, retain: bool = False) -> int:
@@ -193,7 +193,7 @@ class Connection(aiomqtt.Client):
         self.flush()
         self._listener.rest()
 
-    def _schedule_flush(self) -> None:
+    def flush_soon(self) -> None:
         if not self._flush_due:
             self._flush_due = True
             self._loop.call_soon(self.flush)

@@ -13,7 +13,9 @@ import aiomqtt
 from paho.mqtt.client import MQTTMessage
 
 from streamseg.core.settings import Settings
+from streamseg.engine import Source
 from streamseg.errors import ServiceError
+from streamseg.live.driver import Driver
 from streamseg.live.mqtt.config import Config
 from streamseg.live.mqtt.connection import OFFLINE, ONLINE, Connection
 from streamseg.live.mqtt.journal import Journal, Outgoing
@@ -22,7 +24,6 @@ from streamseg.live.mqtt.worker import Worker
 
 ROUND_SECONDS = 0.04
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.1, 5.0
-STALL_SECONDS = 0.3  # a round this late means that we, not the speakers, were quiet
 QUIET_SECONDS, LONGEST_CATCH_UP = 0.5, 60.0
 GOODBYE_SECONDS = 5.0
 # Under load from many streams, a short nap lets messages gather: a batch costs little more than one message.
@@ -41,9 +42,19 @@ class Service:
         self._batch = self._this_round = self._last_round = 0
         self._stopping = False
         self._connections = 0
+        self._driver = Driver(worker.engine, self._fired)
 
     async def run(self) -> None:
         """Runs until cancelled, and then publishes what is decided before it goes."""
+        self._driver.pause()
+        await self._driver.run(self._stay_connected())
+
+    def _fired(self, source: Source) -> None:
+        self._worker.emit(source)
+        if self._connection:
+            self._connection.flush_soon()
+
+    async def _stay_connected(self) -> None:
         backoff, attempt, last_problem = FIRST_BACKOFF, 0, ""
         while True:
             broker = self._config.brokers[attempt % len(self._config.brokers)]
@@ -58,6 +69,7 @@ class Service:
                     log.warning("%s; trying again", problem)
                 last_problem = problem
             finally:
+                self._driver.pause()
                 connection.abandon()
                 self._connection = None
             if self._stopping:
@@ -117,14 +129,10 @@ class Service:
             now = monotonic()
             if now - self._heard > QUIET_SECONDS or now - began > LONGEST_CATCH_UP:
                 self._caught_up()
-            if now - last_round > STALL_SECONDS:
-                worker.engine.postpone_timers(now - last_round, now)
             last_round, self._last_round, self._this_round = now, self._this_round, 0
             worker.backlog.new_round()
-            if not self._catching_up and not connection.closed.done():
-                worker.run_timers(now)
-                if now - last_chore > 1:
-                    worker.free_idle(now)
+            if not self._catching_up and not connection.closed.done() and now - last_chore > 1:
+                worker.free_idle(now)
             worker.save_stale(now)
             connection.flush()
             if now - last_chore > 1 and not connection.closed.done():
@@ -132,6 +140,7 @@ class Service:
                 worker.trim_log()
 
     async def _say_goodbye(self, connection: Connection) -> None:
+        self._driver.pause()
         deadline = monotonic() + GOODBYE_SECONDS
         if not connection.closed.done():
             self._in_flight[connection.send(self._config.status_topic, OFFLINE, qos=1, retain=True)] = (
@@ -145,6 +154,7 @@ class Service:
         if self._catching_up:
             self._catching_up = False
             self._worker.resume(monotonic())
+            self._driver.resume()
 
     # The connection's listener.
 
@@ -176,6 +186,7 @@ class Service:
 
     def commit(self) -> None:
         connection = self._connection
+        self._driver.watch()
         self._unsent += self._worker.commit()
         if self._batch:
             self._metrics.observe_latency(monotonic() - self._batch_began)

@@ -4,7 +4,6 @@ import secrets
 import time
 import zlib
 from collections import deque
-from math import inf
 from time import monotonic
 
 from msgspec import Struct, field
@@ -91,20 +90,16 @@ class Worker:
             self.outbox.popleft()
         self._entry.delivered = self._delivered = number
 
-    def run_timers(self, now: float) -> None:
-        self.engine.run_timers(now, self._emit)
-
     def free_idle(self, now: float) -> None:
         for key, publisher in list(self._publishers.items()):
             if now - publisher.active > self._config.idle_timeout and key not in self.backlog.queues:
                 source = self.engine.sources[key]
                 self.engine.end_turns(source, now)
-                self._emit(source)
+                self.emit(source)
                 self.engine.free(source)
 
     def resume(self, now: float) -> None:
-        """Time in which nothing could arrive counts neither as silence nor as idleness."""
-        self.engine.postpone_timers(inf, now)
+        """Time in which nothing could arrive is not idleness."""
         for publisher in self._publishers.values():
             publisher.active = now
 
@@ -180,7 +175,7 @@ class Worker:
             self._publishers[key] = publisher
             self._to_save.add(key)
         if self.engine.out:
-            self._emit(source)
+            self.emit(source)
         elif key not in self._to_save:
             self._entry.taken.append(incoming)
             if key not in self._unsaved:
@@ -190,7 +185,7 @@ class Worker:
         self._metrics.counts["rejects"] += 1
         self._metrics.warn(topic, error)
 
-    def _emit(self, source: Source) -> None:
+    def emit(self, source: Source) -> None:
         self._to_save.add(source.key)
         counts = self._metrics.counts
         for event in self.engine.drain():
@@ -238,7 +233,7 @@ class Worker:
             source = self.engine.restore(saved.source, now)
             self._publishers[source.key] = Publisher(now, saved.msgpack, saved.sequence)
             saved_upto[source.key], self._row = upto, max(self._row, upto)
-            self._emit(source)  # other options may cut its open words
+            self.emit(source)  # other options may cut its open words
         for row, entry in log:
             for incoming in entry.taken:
                 # A source that is no longer saved was flushed and freed after this message.
