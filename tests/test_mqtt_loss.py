@@ -161,16 +161,22 @@ def test_the_journal_is_private_holds_only_open_words_and_has_one_user(broker, p
 
 
 def test_a_torn_last_write(broker, peer, start_service, tmp_path):
-    service = start_service(broker.url, *NO_TIMERS)
-    peer.send("asr/a", *WORDS[:300])
-    peer.send("asr/b", "sync\n\n")
-    peer.segments("asr/b")
-    service.kill()
-    with (tmp_path / "service" / "state" / "journal.sqlite-wal").open("ab") as log:
-        log.write(random.Random(0).randbytes(3000))
-    service.start()
-    peer.send("asr/a", *WORDS[300:])
-    assert_whole(peer)
+    wal = tmp_path / "service" / "state" / "journal.sqlite-wal"
+    with closing(Relay(broker.port)) as relay:
+        service = start_service(relay.url, *NO_TIMERS)
+        peer.send("asr/a", *WORDS[:300])
+        peer.send("asr/b", "sync\n\n")
+        peer.segments("asr/b")
+        relay.passes_replies = False  # a write that is cut short is never acknowledged
+        peer.send("asr/a", "aardvark")
+        until(lambda: b"aardvark" in wal.read_bytes())
+        service.kill()
+        written = wal.read_bytes()
+        wal.write_bytes(written[: written.index(b"aardvark") + 4])
+        relay.cut()
+        service.start()
+        peer.send("asr/a", *WORDS[300:])
+        assert_whole(peer, words=[*WORDS[:300], "aardvark", *WORDS[300:]])
 
 
 def test_a_version_1_journal_opens_whole(broker, peer, start_service, tmp_path):
