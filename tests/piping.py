@@ -6,18 +6,16 @@ from streamseg.models import load_model
 from streamseg.options import Options
 
 
-class Chunks:
-    def __init__(self, data, sizes):
-        self.data, self.sizes, self.at = data, sizes, 0
-
-    def next(self, deadline):
-        first, self.at = self.at, self.at + self.sizes()
-        return self.data[first : self.at]
+def chunks(data, sizes):
+    at = 0
+    while at < len(data):
+        first, at = at, at + sizes()
+        yield data[first:at]
 
 
 def piped(data, sizes=lambda: 1 << 15, model="en", **options):
     """The events, and the problems reported."""
     events, problems = [], []
     pipe = Pipe(Settings(load_model(model), Options(**options)), events.extend, None, problems.append)
-    pipe.run(Chunks(data, sizes), live=False)
+    pipe.run_file(chunks(data, sizes))
     return events, problems

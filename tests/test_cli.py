@@ -4,6 +4,7 @@ import os
 import pty
 import signal
 import subprocess
+import threading
 import time
 
 import msgpack
@@ -144,3 +145,22 @@ def test_a_replay_counts_from_the_last_word_to_the_emission(tmp_path):
     early, late = json.loads(run("bench", "--replay", tmp_path / "capture", "--json", "--max-words", "1").stdout)
     assert (early["delay_max_s"], early["delay_max_words"]) == (1.5, 3)
     assert (late["delay_max_s"], late["delay_max_words"]) == (3.5, 7)
+
+
+def test_a_consumer_that_stalls_is_not_the_speakers_silence():
+    words = speech(30_000)
+    command = [*COMMAND, "--output", "jsonl", "--turn-timeout", "1"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        feeding = threading.Thread(
+            target=lambda: (process.stdin.write(" ".join(words).encode()), process.stdin.close())
+        )
+        feeding.start()
+        first = process.stdout.readline()
+        time.sleep(2.5)
+        events = list(map(json.loads, [first, *process.stdout]))
+        feeding.join()
+    assert [event["text"] for event in events if event["type"] == "segment"] == texts(pushed(words))
+
+
+def test_a_device_that_cannot_be_watched_is_still_read():
+    assert subprocess.run(COMMAND, stdin=subprocess.DEVNULL, timeout=120).returncode == 0

@@ -22,12 +22,15 @@ def segment(file: BinaryIO, output: str | None, **options: Any) -> int:
     Input is text, or the JSON or msgpack messages of streamseg or of a speech recogniser.
     Every option can also be set in the environment: --max-words as STREAMSEG_MAX_WORDS.
     """
-    from streamseg.live.reader import Reader
+    from streamseg.live.interrupt import Interrupt
 
-    reader = Reader(file.fileno())
-    reader.end_on_signals()  # before the model loads, which takes a moment
+    interrupt = Interrupt()  # before the model loads, which takes a moment
+    regular = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+    if regular:  # it has no reason to hurry, so it waits for finals
+        options["corrections"] = False
 
     from streamseg.live.pipe import Pipe
+    from streamseg.live.reader import file_chunks
     from streamseg.output import make_writer
 
     output = output or ("jsonl" if options["decisions"] else "text")
@@ -47,7 +50,10 @@ def segment(file: BinaryIO, output: str | None, **options: Any) -> int:
         complain("type some speech and press Enter; a blank line ends the turn, Ctrl-D the input")
     try:
         with suppress(BrokenPipeError):  # `| head` has seen enough
-            pipe.run(reader, live=not stat.S_ISREG(os.fstat(file.fileno()).st_mode))
+            if regular:
+                pipe.run_file(file_chunks(file.fileno(), interrupt))
+            else:
+                pipe.run_live(file.fileno(), interrupt)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    return 128 + reader.signal if reader.signal else int(problems > 0)
+    return 128 + interrupt.signal if interrupt.signal else int(problems > 0)

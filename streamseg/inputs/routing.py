@@ -34,6 +34,10 @@ class Router:
             return dict(given), topic
         raise InputError(f"a message must be a map, str or bytes, not {type(given).__name__}")
 
+    def parse(self, payload: bytes) -> Message | str:
+        """One MQTT payload."""
+        return parse(payload, self.forced)
+
     @staticmethod
     def ignores(topic: str) -> bool:
         """Hermes carries audio, intents and spoken replies too."""

@@ -1,5 +1,6 @@
-"""Words from a file descriptor, segments to another, with the timers running in between."""
+"""Bytes in and written segments out: from a file at full speed, or from a pipe with the timers running."""
 
+import asyncio
 from collections.abc import Callable, Iterable
 from math import inf
 from time import monotonic
@@ -11,7 +12,9 @@ from streamseg.errors import InputError
 from streamseg.events import Update
 from streamseg.inputs.framing import AnyFramer
 from streamseg.inputs.framing.base import Frame
-from streamseg.live.reader import Reader
+from streamseg.live.driver import Driver
+from streamseg.live.interrupt import Interrupt
+from streamseg.live.reader import LiveReader
 from streamseg.output import Writer
 
 EVENTS_PER_WRITE = 32
@@ -23,41 +26,44 @@ class Pipe:
         self, settings: Settings, writer: Writer, write: Callable[[bytes], None], report: Callable[[str], None]
     ) -> None:
         self._engine = Engine(settings)
+        self._driver = Driver(self._engine, lambda source: self._flush())
         self._framer = AnyFramer(self._engine.router.forced)
         self._writer, self._write, self._report = writer, write, report
 
-    def run(self, reader: Reader, live: bool) -> None:
-        """Timers run only if `live`: a file has no arrival times."""
-        engine, framer, arrived, token_wait = self._engine, self._framer, 0.0, inf
-        live = live and engine.settings.options.turn_timeout > 0
-        while True:
-            # Silence comes after the open token, so the timers wait for it.
-            deadline = arrived + token_wait if framer.open_token else engine.deadline
-            chunk = reader.next(deadline if live else inf)
-            if chunk == b"":
-                break
-            now = monotonic()
-            if chunk is not None:
-                self._take(framer.read(chunk), arrived := now)
-                token_wait = self._token_wait(len(chunk))
-            elif now >= deadline:
-                if framer.open_token:
-                    self._take(framer.close_token(), arrived)
-                engine.run_timers(now)
-            self._flush()
-            if monotonic() - now > SILENCE / 2:  # held up by the consumer, which is not the speaker's silence
-                engine.postpone_timers(inf, arrived := monotonic())
-        self._take(self._framer.read(b""), arrived)
-        engine.end_every_turn(arrived)
+    def run_file(self, chunks: Iterable[bytes]) -> None:
+        """A file has no arrival times, so no timer runs."""
+        for chunk in chunks:
+            self._take(self._framer.read(chunk), 0.0)
+        self._take(self._framer.read(b""), 0.0)
+        self._engine.end_every_turn(0.0)
         self._flush()
+
+    def run_live(self, descriptor: int, interrupt: Interrupt) -> None:
+        asyncio.run(self._driver.run_to_end(self._follow(descriptor, interrupt)))
+        self._flush()
+
+    async def _follow(self, descriptor: int, interrupt: Interrupt) -> None:
+        reader = LiveReader(descriptor, interrupt)
+        chunk = await reader.next()
+        while chunk:
+            self._take(self._framer.read(chunk), monotonic())
+            if self._framer.open_token:
+                wait = self._token_wait(len(chunk))
+                with self._driver.holding():  # silence comes after the open token, so the timers wait for it
+                    chunk = await reader.next(wait)
+                if chunk is not None:
+                    continue
+                self._take(self._framer.close_token(), monotonic() - wait)
+            chunk = await reader.next()
+        self._take(self._framer.read(b""), monotonic())
 
     def _token_wait(self, chunk_bytes: int) -> float:
         """How long a token with nothing after it waits for its rest."""
-        settings, token = self._engine.settings, self._framer.open_token
-        if not token or chunk_bytes % BUFFER_BYTES == 0:
-            return inf
+        settings = self._engine.settings
         timeout = settings.options.turn_timeout
-        return min(SILENCE, timeout) if settings.model.knows(token) else timeout
+        if not timeout or chunk_bytes % BUFFER_BYTES == 0:
+            return inf
+        return min(SILENCE, timeout) if settings.model.knows(self._framer.open_token) else timeout
 
     def _take(self, frames: Iterable[Frame], now: float) -> None:
         engine = self._engine
@@ -73,7 +79,9 @@ class Pipe:
                 self._report(f"{frame.place}: {error}")
             if len(engine.out) >= EVENTS_PER_WRITE:
                 self._flush()
+        self._flush()
 
     def _flush(self) -> None:
+        self._driver.watch()  # first, so that a write that blocks is not taken for the speaker's silence
         if data := self._writer(self._engine.drain()):
             self._write(data)

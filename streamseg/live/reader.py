@@ -1,51 +1,85 @@
-"""Bytes from a file descriptor, with a deadline."""
+"""Bytes from a file descriptor, until it ends or a signal ends it."""
 
+import asyncio
 import os
-import queue
-import signal
 import threading
-from time import monotonic
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from math import inf
 
 from streamseg.errors import InputError
+from streamseg.live.interrupt import Interrupt
 
 CHUNK_BYTES = 1 << 15
 
 
-class Reader:
-    """Reads on a thread, which unlike `select` works for pipes, files and terminals on every system."""
+def _read(descriptor: int) -> bytes | InputError:
+    try:
+        return os.read(descriptor, CHUNK_BYTES)
+    except OSError as error:
+        return InputError(f"cannot be read: {error.strerror}")
 
-    def __init__(self, descriptor: int) -> None:
-        self._chunks: queue.SimpleQueue[bytes | OSError] = queue.SimpleQueue()
-        self._room = threading.Semaphore(2)  # a slow consumer holds the producer up
-        self.signal: int | None = None
-        threading.Thread(target=self._read, args=(descriptor,), daemon=True).start()
 
-    def _read(self, descriptor: int) -> None:
+def file_chunks(descriptor: int, interrupt: Interrupt) -> Iterator[bytes]:
+    while not interrupt.signal and (chunk := _read(descriptor)):
+        if isinstance(chunk, InputError):
+            raise chunk
+        yield chunk
+
+
+class LiveReader:
+    """Reads a pipe or terminal on the running event loop, one chunk ahead: a slow consumer holds the producer up."""
+
+    def __init__(self, descriptor: int, interrupt: Interrupt) -> None:
+        self._descriptor, self._interrupt = descriptor, interrupt
+        self._loop = asyncio.get_running_loop()
+        self._chunks: deque[bytes | InputError] = deque()
+        self._woken = asyncio.Event()
+        self._room: threading.Semaphore | None = None
+        self._ending = False
+        interrupt.notify = self._wake_from_outside
         try:
-            while self._room.acquire() and (chunk := os.read(descriptor, CHUNK_BYTES)):
-                self._chunks.put(chunk)
-            self._chunks.put(b"")
-        except OSError as error:
-            self._chunks.put(error)
+            self._loop.add_reader(descriptor, self._read_ready)
+        except (NotImplementedError, PermissionError):  # Windows, and devices such as /dev/null
+            self._room = threading.Semaphore(0)
+            threading.Thread(target=self._read_blocking, args=(self._room,), daemon=True).start()
 
-    def end_on_signals(self) -> None:
-        """Ctrl-C and SIGTERM end the input after what has been read. A second one kills."""
-
-        def end(number: int, frame: object) -> None:
-            self.signal = number
-            signal.signal(number, signal.SIG_DFL)
-            self._chunks.put(b"")
-
-        signal.signal(signal.SIGINT, end)
-        signal.signal(signal.SIGTERM, end)
-
-    def next(self, deadline: float) -> bytes | None:
-        """The next chunk, empty at the end of input, or None if the deadline comes first."""
-        try:
-            chunk = self._chunks.get(timeout=min(max(0, deadline - monotonic()), 3600))
-        except queue.Empty:
-            return None
-        if isinstance(chunk, OSError):
-            raise InputError(f"cannot be read: {chunk.strerror}")
-        self._room.release()
+    async def next(self, wait: float = inf) -> bytes | None:
+        """The next chunk, empty at the end of input, or None if none comes in that many seconds."""
+        if self._ending:
+            return b""
+        if not self._chunks:
+            self._woken.clear()
+            if self._interrupt.signal:  # one last look, for what the producer has already written
+                self._ending, wait = True, 0
+            alarm = None if wait == inf else self._loop.call_later(wait, self._woken.set)
+            await self._woken.wait()
+            if alarm:
+                alarm.cancel()
+            if not self._chunks:
+                return b"" if self._interrupt.signal else None
+        chunk = self._chunks.popleft()
+        if isinstance(chunk, InputError):
+            raise chunk
+        if self._room:
+            self._room.release()
         return chunk
+
+    def _read_ready(self) -> None:
+        if not self._chunks:
+            self._put(_read(self._descriptor))
+
+    def _read_blocking(self, room: threading.Semaphore) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            while True:
+                self._loop.call_soon_threadsafe(self._put, _read(self._descriptor))
+                room.acquire()
+
+    def _put(self, chunk: bytes | InputError) -> None:
+        self._chunks.append(chunk)
+        self._woken.set()
+
+    def _wake_from_outside(self) -> None:
+        with suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self._woken.set)
