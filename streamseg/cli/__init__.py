@@ -9,8 +9,8 @@ from streamseg.cli import data, demo, segment, service
 from streamseg.cli.common import complain
 from streamseg.errors import OptionError, StreamsegError
 
-COMMANDS = [service.mqtt, data.evaluate, data.train, data.teacher, data.paper, demo.demo, demo.bench]
-_EXTRAS = {"torch": "train", "transformers": "train", "matplotlib": "plot", "amqtt": "demo"}
+COMMANDS = [service.mqtt, data.evaluate, data.train, data.teacher, data.label, data.paper, demo.demo, demo.bench]
+_EXTRAS = {"torch": "train", "transformers": "train", "spacy": "label", "matplotlib": "plot", "amqtt": "demo"}
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""`streamseg eval`, `train`, `teacher` and `paper`"""
+"""`streamseg eval`, `train`, `teacher`, `label` and `paper`"""
 
 import json
 from dataclasses import replace
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from streamseg.cli.common import EXISTING_FILE, FILE, FOLDER, choice, cutting_options, make_settings
+from streamseg.errors import OptionError
 
 if TYPE_CHECKING:
     from streamseg.training.corpus import Form
@@ -122,6 +123,26 @@ def teacher(corpora: tuple[Path, ...], out: Path, encoder: str, seed: int, devic
     first, second = (replace(stage, **{name: value for name, value in rest.items() if value}) for stage in STAGES)
     out.mkdir(parents=True, exist_ok=True)
     teach(Teacher(encoder, pick_device(device), seed), clauses, sentences, later, unlabelled, (first, second))
+
+
+@click.command()
+@click.argument("corpus", type=EXISTING_FILE)
+@click.option("--out", "-o", type=FILE, required=True, help="The corpus to write: JSON Lines, or that as .xz.")
+@form_option
+@click.option("--parser", default="en_core_web_lg", show_default=True, help="An English spaCy pipeline, or its folder.")
+@click.option("--words", type=click.IntRange(1), help="Label only the turns that hold the first so many words.")
+def label(corpus: Path, out: Path, form: "Form", parser: str, words: int | None) -> None:
+    """Labels the small clauses in punctuated English text."""
+    from tqdm import tqdm
+
+    from streamseg.training import small_clauses
+    from streamseg.training.folder import first_words, read_with_spellings, write_corpus
+
+    if out.exists() and out.samefile(corpus):
+        raise OptionError(f"--out {out} would overwrite the data")
+    turns = first_words(read_with_spellings(corpus, form), words)
+    labelled = small_clauses.label(turns, small_clauses.load_parser(parser))
+    write_corpus(out, tqdm(labelled, "parsing", len(turns), unit="turn", mininterval=1))
 
 
 @click.command()

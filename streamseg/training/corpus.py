@@ -33,6 +33,7 @@ class Turn(msgspec.Struct, gc=False):
     punct: list[str] | None = None
     pos: list[str] | None = None
     finals: list[int] | None = None
+    written: dict[int, str] | None = None  # a word's spelling, wherever that is not the word and its `punct`
 
     def __post_init__(self) -> None:
         size = len(self.words)
@@ -40,8 +41,17 @@ class Turn(msgspec.Struct, gc=False):
             raise ValueError("`start`, `end`, `punct` and `pos` need one entry per word")
         if self.ends and not 0 <= min(self.ends) <= max(self.ends) < size:
             raise ValueError("`ends` points outside `words`")
+        if self.written and not 0 <= min(self.written) <= max(self.written) < size:
+            raise ValueError("`written` points outside `words`")
         if " ".join(self.words).split() != self.words:
             self.words = ["_".join(word.split()) or "-" for word in self.words]  # each entry must stay one word
+
+    def as_written(self) -> list[str]:
+        """The words with their capitals and marks."""
+        texts = list(map(str.__add__, self.words, self.punct)) if self.punct else list(self.words)
+        for index, text in (self.written or {}).items():
+            texts[index] = "".join(text.split()) or texts[index]
+        return texts
 
     def as_words(self, times: bool = True, tags: bool = True) -> list[Word]:
         absent = [None] * len(self.words)
@@ -95,6 +105,7 @@ def _text_turns(lines: list[str], punctuated: bool) -> Iterator[Turn]:
     for _, paragraph in groupby(lines, key=bool):
         words: list[str] = []
         marks: list[str] = []
+        spellings: list[str] = []
         ends: set[int] = set()
         for line in paragraph:
             for token in line.split():
@@ -102,11 +113,15 @@ def _text_turns(lines: list[str], punctuated: bool) -> Iterator[Turn]:
                     # The marks are the labels, so the words must not give them away.
                     words.append(token if token.startswith("%") else key)
                     marks.append("")
+                    spellings.append("")
                 if words:
+                    spellings[-1] += token
                     marks[-1] = trailing_mark(token) or marks[-1]
             if words and not punctuated:
                 ends.add(len(words) - 1)
         if words:
             if punctuated:
                 ends = {i for i, mark in enumerate(marks) if mark in (".", "?")} | {len(words) - 1}
-            yield Turn(words, sorted(ends), punct=marks if punctuated else None)
+            punct = marks if punctuated else [""] * len(words)
+            written = {i: text for i, text in enumerate(spellings) if text != words[i] + punct[i]}
+            yield Turn(words, sorted(ends), punct=marks if punctuated else None, written=written or None)

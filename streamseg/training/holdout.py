@@ -47,6 +47,7 @@ def _pieces(turn: Turn, words: int) -> list[Turn]:
         if end + 1 - first >= words or end == len(turn.words) - 1:
             lists = {name: getattr(turn, name) for name in ("words", "start", "end", "punct", "pos")}
             part = {name: values[first : end + 1] for name, values in lists.items() if values is not None}
-            pieces.append(Turn(ends=ends, dialogue=turn.dialogue, speaker=turn.speaker, **part))
+            written = turn.written and {i - first: turn.written[i] for i in range(first, end + 1) if i in turn.written}
+            pieces.append(Turn(ends=ends, dialogue=turn.dialogue, speaker=turn.speaker, written=written, **part))
             first, ends = end + 1, []
     return pieces
