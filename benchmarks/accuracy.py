@@ -9,13 +9,13 @@ import numpy as np
 from common import corpus, show
 
 from streamseg import Segmenter, load_model
-from streamseg.core.punctuation import trailing_mark
 from streamseg.core.settings import Settings
 from streamseg.events import Segment
 from streamseg.options import Options
 from streamseg.training.corpus import Turn
 from streamseg.training.plots import save_lines
 from streamseg.training.scoring import Counts, Outcome, score, truth
+from streamseg.writing.punctuation import trailing_mark
 
 TESTS = [
     ("swda.test", "clause", False),

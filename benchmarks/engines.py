@@ -11,9 +11,10 @@ import torch
 from torch import Tensor, nn
 
 from streamseg.models import BUNDLED, features, file, load_model
-from streamseg.models.base import END, Model
+from streamseg.models.base import Model
 from streamseg.models.recurrent import RecurrentModel, RecurrentWeights
 from streamseg.models.recurrent_kernel import WIDE_RANGE
+from streamseg.models.stepping import END
 from streamseg.training.recurrent.network import Network
 
 Step = Callable[[Any, Any], Any]  # inputs, state -> [scores,] state

@@ -34,7 +34,7 @@ def rewritten(data, **changes):
         (lambda data: b"\x80\x04\x95 a pickle", "not a streamseg model"),
         (lambda data: data[:-100], "cut short"),
         (lambda data: data[:5000] + bytes([data[5000] ^ 1]) + data[5001:], "checksum"),
-        (lambda data: rewritten(data, version=2), "version 2"),
+        (lambda data: rewritten(data, version=99), "version 99"),
         (lambda data: rewritten(data, kind="forest"), "forest"),
         (lambda data: rewritten(data, kind="recurrent"), "not a valid recurrent model"),
     ],

@@ -2,8 +2,8 @@ import pytest
 from helpers import CLAUSES, pushed, texts
 
 from streamseg import Segmenter, split
-from streamseg.core.punctuation import ends_sentence
 from streamseg.normalise import fold, normalise
+from streamseg.writing.punctuation import ends_sentence
 
 
 @pytest.mark.parametrize(

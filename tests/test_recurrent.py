@@ -1,14 +1,15 @@
+import random
+
 import numpy as np
 import pytest
 from helpers import speech
 
 from streamseg import load_model
-from streamseg.core.scorer import Scorer
 from streamseg.events import Word
 from streamseg.models import BUNDLED, features, file
 from streamseg.models import recurrent_kernel as kernel
-from streamseg.models.base import END, ROW_SIZE
 from streamseg.models.recurrent import RecurrentModel, RecurrentWeights
+from streamseg.models.stepping import CHECKPOINT_WORDS, END, ROW_SIZE
 
 WEIGHTS = file.read(BUNDLED["en"]).parse(RecurrentWeights)
 ROUNDING = 0.003  # int16 activations and the approximate tanh, against the same weights in floats
@@ -25,10 +26,9 @@ def timed_words(count):
 
 
 def kernel_rows(model, words):
-    scorer = Scorer(model)
-    rows = np.array(scorer.run(words)).reshape(-1, ROW_SIZE)
-    scorer.pad()
-    return np.vstack([rows, scorer.row])
+    context = model.open()
+    [steps] = model.score([(context, words)])
+    return np.vstack([np.array(steps[0].values).reshape(-1, ROW_SIZE), context.pad().values])
 
 
 def network_inputs(model, words):
@@ -84,6 +84,40 @@ def test_scores_do_not_drift_over_hours():
     np.testing.assert_allclose(rows[39_000:40_000], rows[1000:2000], atol=0.02)
 
 
-def test_nothing_compiles_in_mid_stream():
-    kernel_rows(load_model("en"), timed_words(20))
-    assert (len(kernel.step.signatures), len(kernel.run.signatures)) == (1, 1)
+def test_streams_scored_together_get_their_own_scores(model):
+    model, texts = (
+        load_model(model),
+        [timed_words(size)[:size] if size > 4 else list(map(Word, speech(size))) for size in (9, 0, 1, 30)],
+    )
+    contexts = [model.open() for _ in texts]
+    together = model.score(list(zip(contexts, texts, strict=True)))
+    for context, words, steps in zip(contexts, texts, together, strict=True):
+        alone = model.open()
+        assert [scores.gap("clause", 3) for scores in steps] == [alone.append(word).gap("clause", 3) for word in words]
+        assert context.save() == alone.save()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_rewound_context_is_as_if_it_had_never_read_those_words(model, seed):
+    model, rng, kept = load_model(model), random.Random(seed), []
+    context = model.open()
+    for word in timed_words(120):
+        context.append_revisable(word, 9)
+        kept.append(word)
+        assert context.revisable < 9 + 2 * CHECKPOINT_WORDS
+        if rng.random() < 0.1 and len(kept) > 10:
+            context.rewind(words := rng.randint(1, min(10, context.revisable)))
+            del kept[-words:]
+    fresh = model.open()
+    model.score([(fresh, kept)])
+    assert (context.state.tolist(), context.scores.gap("clause", 3)) == (
+        fresh.state.tolist(),
+        fresh.scores.gap("clause", 3),
+    )
+
+
+def test_a_kernel_refuses_other_arrays_rather_than_compile_in_mid_stream():
+    arrays, state = load_model("en").step.args, load_model("en").initial_state.copy()
+    kernel.step(*arrays, state, np.zeros(ROW_SIZE, np.float32), END)
+    with pytest.raises(TypeError, match="No matching definition"):
+        kernel.step(*arrays, state, np.zeros(ROW_SIZE, np.float64), END)

@@ -90,7 +90,7 @@ def test_holding_out_keeps_every_word_and_boundary_once():
 @pytest.mark.parametrize("how", [("--kind", "recurrent", "--words", 500_000), ("--from", "en", "--words", 120_000)])
 def test_the_recurrent_model_learns(torch, corpus, tmp_path, how):
     assert trained(corpus, "--out", tmp_path / "m.ssm", *how) > 0.9
-    assert streamseg.load_model(tmp_path / "m.ssm").punctuates
+    assert "comma" in streamseg.load_model(tmp_path / "m.ssm").outputs
     assert list(streamseg.load_model(tmp_path / "m.ssm").thresholds) == ["sentence"] + ["clause"] * ("en" in how)
 
 

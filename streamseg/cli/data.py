@@ -53,7 +53,11 @@ def evaluate(
 
     turns, settings = read_corpus(corpus, form), make_settings(**options)
     outcome = scoring.score(turns, settings, times=not no_times, tags=given_tags)
-    result: dict[str, Any] = {"model": settings.model.name, "unit": settings.unit, "threshold": settings.thresholds.due}
+    result: dict[str, Any] = {
+        "model": settings.model.name,
+        "unit": settings.unit,
+        "threshold": settings.thresholds.usual,
+    }
     result |= report.summary(turns, outcome)
     if sweep or plot:
         result["sweep"] = rows = report.sweep(outcome)

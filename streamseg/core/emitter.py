@@ -2,20 +2,21 @@
 
 from msgspec import structs
 
-from streamseg.core.punctuation import ends_sentence, punctuate
 from streamseg.core.window import Slot
 from streamseg.events import Decision, DetailedSegment, Event, Origin, Reason, Segment, TurnEnd
 from streamseg.options import Options
+from streamseg.writing.punctuation import ends_sentence, punctuate
 
 
 class Emitter:
-    __slots__ = ("index", "options", "origin", "out", "speaker", "starts_sentence")
+    __slots__ = ("index", "options", "origin", "out", "speaker", "spoken_until", "starts_sentence")
 
     def __init__(self, options: Options, origin: Origin, out: list[Event]) -> None:
         self.options, self.origin, self.out = options, origin, out
         self.index = 0
         self.speaker: str | None = None
         self.starts_sentence = True
+        self.spoken_until: float | None = None
 
     def segment(self, first: int, slots: list[Slot], reason: Reason) -> None:
         origin, options, last = self.origin, self.options, slots[-1]
@@ -39,7 +40,7 @@ class Emitter:
             words = [structs.replace(slot.word, text=text) for slot, text in zip(slots, texts, strict=True)]
             segment = DetailedSegment(**structs.asdict(segment), words=words, scores=[slot.score for slot in slots])
         self.out.append(segment)
-        self.index += 1
+        self.index, self.spoken_until = self.index + 1, last.word.end
 
     def decision(self, index: int, slot: Slot) -> None:
         origin = self.origin

@@ -3,7 +3,7 @@
 from streamseg.errors import OptionError
 from streamseg.events import Unit
 from streamseg.limits import MAX_SEGMENT_WORDS
-from streamseg.models.base import UNIT_HEADS, Model, Thresholds
+from streamseg.models.base import Model, Thresholds
 from streamseg.options import Options
 
 # With 0, 1, 2... words of lookahead: where the bar for an early cut lies, from the usual threshold to the eager one.
@@ -19,15 +19,14 @@ class Settings:
         unit = options.unit or next(iter(model.thresholds))
         _check(model, options, window, unit)
         own = model.thresholds[unit]
-        due = own.due if options.threshold is None else options.threshold
+        usual = own.usual if options.threshold is None else options.threshold
         self.unit = unit
         self.lookahead = int(window) // 2
-        self.head = UNIT_HEADS[unit]
-        self.thresholds = Thresholds(due, max(due, own.eager), max(due, own.silence))
-        self.eager_bars = [due + share * (self.thresholds.eager - due) for share in _EAGER_SHARES]
-        self.sentence_threshold = due if unit == "sentence" else model.thresholds.get("sentence", own).due
+        self.thresholds = Thresholds(usual, max(usual, own.eager), max(usual, own.silence))
+        self.eager_bars = [usual + share * (self.thresholds.eager - usual) for share in _EAGER_SHARES]
+        self.sentence_threshold = usual if unit == "sentence" else model.thresholds.get("sentence", own).usual
         # Where a clause can end, a recogniser's full stop is believable, whichever unit is cut.
-        self.mark_head = UNIT_HEADS["clause" if "clause" in model.thresholds else unit]
+        self.mark_unit: Unit = "clause" if "clause" in model.thresholds else unit
 
 
 def _check(model: Model, options: Options, window: int, unit: Unit) -> None:
@@ -37,7 +36,7 @@ def _check(model: Model, options: Options, window: int, unit: Unit) -> None:
         raise OptionError(f"model {model.name} serves unit {', '.join(model.thresholds)}, not {unit!r}")
     if options.eager and not model.scores_early:
         raise OptionError(f"model {model.name} cannot cut early, so it does not serve --eager")
-    if options.punctuate and not model.punctuates:
+    if options.punctuate and not {"sentence", "comma", "question"} <= set(model.outputs):
         raise OptionError(f"model {model.name} has not learnt punctuation, so it does not serve --punctuate")
     if options.threshold is not None and not 0 <= options.threshold <= 1:
         raise OptionError(f"--threshold must be from 0 to 1, not {options.threshold}")

@@ -124,7 +124,7 @@ class Stream:
         while now >= self.deadline != inf:
             self.probes += 1
             if self.fed == len(self.guess):  # else the words that the silence follows are held back
-                self.cutter.cut_at_silence(long=self.probes > 1)
+                self.cutter.cut_at_silence(PROBES[self.probes - 1])
 
     def end_turn(self, reason: Reason = "turn_end", forget: bool = True) -> None:
         """Flushes every word. Unless `forget`, a final for the flushed partial may still follow."""
@@ -142,10 +142,10 @@ class Stream:
         if self.partial_open:
             if gap > 0:
                 self.pace.saw_partial_gap(gap)
-        elif words and gap > SILENCE * (1 if words[1:] else 2) and (previous := self.cutter.scorer.previous):
+        elif words and gap > SILENCE * (1 if words[1:] else 2) and self.cutter.in_turn:
             # (One word alone may simply have been a long one.)
-            if previous.end is not None and words[0].start is not None:
-                self.pace.saw_silence(gap, words[0].start - previous.end > REAL_PAUSE, timed=True)
+            if (end := self.cutter.spoken_until) is not None and words[0].start is not None:
+                self.pace.saw_silence(gap, words[0].start - end > REAL_PAUSE, timed=True)
             else:
                 real = len(words) < SPEAKING_RATE * gap or self.cutter.looks_finished()
                 self.pace.saw_silence(gap, real, timed=False)
@@ -168,18 +168,18 @@ class Stream:
         elif final:
             if len(words) > first + 1:
                 cutter.extend(words[first:-1])
-            cutter.add_revisable(words[-1], final=True)  # the next message may attach something to it
+            cutter.add_last(words[-1])
         else:
             for word in words[first:]:
-                cutter.add_revisable(word, final=False)
+                cutter.add_guessed(word)
 
     def _attach(self, text: str, now: float) -> None:
         cutter = self.cutter
         self._revise([], False, now)
-        if cutter.pending and cutter.scorer.can_rewind(cutter.window.count - 1):
+        if cutter.pending and cutter.context.revisable:
             last = cutter.window.at(cutter.window.count - 1).word
             cutter.rewind(1)
-            cutter.add_revisable(structs.replace(last, text=last.text + text), final=True)
+            cutter.add_last(structs.replace(last, text=last.text + text))
         elif any(map(str.isalnum, text)):  # too late to join its word, but not to be lost
             self.apply(Update([Word(text, speaker=self.emitter.speaker)]), now)
 

@@ -1,60 +1,93 @@
 """What the core asks of a model.
 
-A model reads one word per step, updates a small state array in place and fills a row of scores.
-`row[head + k]` is about the gap k words back: k = 0 is the gap after the word just read. Padding the
-turn is a step too, with the code END; then k = 1 is the gap after the turn's last word.
+A `Model` is weights, shared by any number of streams. Each stream has a `Context`, which holds whatever the
+model remembers of it. Reading a word gives `Scores`, which are asked for by name.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, Protocol
 
-import numpy as np
 from msgspec import Meta, Struct
-from numpy.typing import NDArray
 
-from streamseg.cache import WordCache
 from streamseg.events import Unit, Word
 
-LOOKAHEADS = 6
-CLAUSE, SENTENCE, COMMA, QUESTION = (head * LOOKAHEADS for head in range(4))
-SILENT = 4 * LOOKAHEADS  # added to a head: the same score, given that silence follows the word
-ROW_SIZE = 2 * SILENT
-UNIT_HEADS: dict[Unit, int] = {"clause": CLAUSE, "sentence": SENTENCE}
-END = 0
-
-State = NDArray[np.int16]
-Scores = NDArray[np.float32]
 Probability = Annotated[float, Meta(ge=0, le=1)]
 
 
 class Thresholds(Struct):
     """The scores above which a model cuts one kind of unit."""
 
-    due: Probability  # with the whole lookahead
+    usual: Probability  # with the whole lookahead
     eager: Probability = 1.0  # with none
-    silence: Probability = 1.0  # after the last word, when the short timer first fires
+    silence: Probability = 1.0  # after the last word, when the silence is still short
+
+
+class Scores(Protocol):
+    """What the model makes of the latest gaps. Good until its context next changes."""
+
+    def gap(self, output: str, back: int, silence: float = 0.0) -> float:
+        """The probability of `output` at the gap `back` words ago, if `silence` seconds follow the latest word.
+
+        The gap after the latest word is 0 back.
+        """
+
+
+class Context(ABC):
+    """One stream's state in a model."""
+
+    __slots__ = ()
+    scores: Scores  # after the latest word
+
+    @abstractmethod
+    def append(self, word: Word) -> Scores:
+        """Reads a word for good: no rewind will reach it, or any word before it."""
+
+    @abstractmethod
+    def append_revisable(self, word: Word, reach: int) -> Scores:
+        """Reads a word that `rewind` may take back. No rewind will go further than `reach` words before it."""
+
+    @property
+    @abstractmethod
+    def revisable(self) -> int:
+        """How many words `rewind` can take back."""
+
+    @abstractmethod
+    def rewind(self, words: int) -> None:
+        """Takes back the latest words."""
+
+    @abstractmethod
+    def pad(self) -> Scores:
+        """Scores the last gaps, given that the turn ends here. Only `start_turn` may follow."""
+
+    @abstractmethod
+    def start_turn(self) -> None: ...
+
+    @abstractmethod
+    def save(self) -> bytes:
+        """What `load` needs to go on exactly from here, under the same weights."""
+
+    @abstractmethod
+    def load(self, saved: bytes) -> None: ...
 
 
 class Model(ABC):
-    """Weights shared by any number of streams. Streams keep their own state."""
-
     name: str = "model"
-    fingerprint: int = 0  # saved states are only good for the weights that made them
+    fingerprint: int = 0  # a saved context is only good for the weights that made it
+    outputs: tuple[str, ...]  # what it has learnt to score: its units, and perhaps "comma" and "question"
     window: int
     windows: tuple[int, ...]
     thresholds: dict[Unit, Thresholds]  # the first unit is the default
-    scores_early: bool  # fills the row for every k, and for silence
-    punctuates: bool
-    initial_state: State  # after the padding that starts a turn
-    codes: WordCache[int]  # words as they are spelled -> input
-    step: Callable[[State, Scores, int], None]
-    run: Callable[[State, Scores, NDArray[np.int64]], None]  # many steps, one row after another
+    scores_early: bool  # it scores gaps with less than the whole lookahead, and knowing of a silence
 
     @abstractmethod
     def knows(self, text: str) -> bool:
         """Whether the word is in the vocabulary."""
 
     @abstractmethod
-    def encode(self, word: Word, previous: Word | None) -> int:
-        """The input for a word with times or a tag. For a bare word it is `codes[word.text]`."""
+    def open(self) -> Context:
+        """The context of a new stream."""
+
+    @abstractmethod
+    def score(self, jobs: Sequence[tuple[Context, list[Word]]]) -> list[list[Scores]]:
+        """Appends words to each of some contexts at once, and gives the scores after every word."""

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamseg.errors import ModelError
+from streamseg.models.migrations import upgrade
 
 FORMAT = "streamseg-model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 256 << 20
 
 T = TypeVar("T")
@@ -46,14 +47,15 @@ class Array(msgspec.Struct):
 
 
 class Envelope(msgspec.Struct):
+    version: int
     kind: str
     crc32: int
     body: bytes
 
     def parse(self, schema: type[T]) -> T:
         try:
-            return msgspec.convert(msgpack.unpackb(self.body), schema)
-        except (ValueError, msgspec.ValidationError) as error:
+            return msgspec.convert(upgrade(self.kind, self.version, msgpack.unpackb(self.body)), schema)
+        except (ValueError, LookupError, TypeError, AttributeError, msgspec.ValidationError) as error:
             raise ModelError(f"not a valid {self.kind} model: {error}") from None
 
 
@@ -69,7 +71,7 @@ def read(path: Path) -> Envelope:
         raise ModelError(f"larger than the limit of {MAX_BYTES >> 20} MiB")
     try:
         fields = msgpack.unpackb(data)
-        if fields["version"] != VERSION:
+        if fields["version"] not in range(1, VERSION + 1):
             raise ModelError(f"format version {fields['version']!r:.20} is unknown to this release; upgrade streamseg")
         envelope = msgspec.convert(fields, Envelope)
     except ModelError:

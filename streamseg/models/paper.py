@@ -11,9 +11,10 @@ from streamseg.errors import ModelError
 from streamseg.events import Unit, Word
 from streamseg.models import features
 from streamseg.models import paper_kernel as kernel
-from streamseg.models.base import UNIT_HEADS, Model, Probability, Thresholds
+from streamseg.models.base import Probability, Thresholds
 from streamseg.models.file import Array
 from streamseg.models.jit import bound
+from streamseg.models.stepping import SteppingModel
 from streamseg.normalise import normalise
 
 UNKNOWN_ID, FIRST_WORD_ID = 1, 2
@@ -72,7 +73,7 @@ class PaperWeights(Struct):
 class Encoder:
     """Words -> codes, and the arrays with which the kernel turns codes into inputs."""
 
-    def __init__(self, encoding: Encoding, head: int = 0) -> None:
+    def __init__(self, encoding: Encoding) -> None:
         tagger = encoding.tagger
         weights = tagger.weights.read(
             "i2", kernel.FIRST_WORD_ROW + 2 * (FIRST_WORD_ID + len(tagger.vocabulary)), len(tagger.tags)
@@ -95,7 +96,7 @@ class Encoder:
             inputs[self._ids[trigger]] = self._next_input(True)
         extras = self._next_input(encoding.marks_repeats), self._next_input(encoding.marks_phrasal_and)
         layout = np.array(
-            [encoding.window, self.block, encoding.uses_tags, *extras, self._ids.get("and", -1), head], np.int64
+            [encoding.window, self.block, encoding.uses_tags, *extras, self._ids.get("and", -1)], np.int64
         )
         self.arrays = weights, inputs, layout
 
@@ -118,11 +119,12 @@ class Encoder:
         return code
 
 
-class PaperModel(Model):
-    scores_early = punctuates = False
+class PaperModel(SteppingModel):
+    scores_early = False
 
     def __init__(self, weights: PaperWeights) -> None:
-        self._encoder = encoder = Encoder(weights.encoding, UNIT_HEADS[weights.unit])
+        self._encoder = encoder = Encoder(weights.encoding)
+        self.outputs, self.columns = (weights.unit,), {weights.unit: 0}
         self.window = weights.encoding.window
         self.windows = (self.window,)
         self.thresholds = {weights.unit: Thresholds(weights.threshold)}

@@ -28,7 +28,7 @@ FIRST_WORD_ROW = FIRST_SUFFIX_ROW + SUFFIXES
 
 # The layout array: W, c, whether tags are inputs, the inputs for a repeat and for a phrasal "and" (or -1),
 # the number of "and" in the vocabulary, and where in a row the scores go.
-WINDOW, BLOCK, USES_TAGS, REPEAT_INPUT, AND_INPUT, AND_WORD, HEAD = range(7)
+WINDOW, BLOCK, USES_TAGS, REPEAT_INPUT, AND_INPUT, AND_WORD = range(6)
 # A token in the state: its active inputs, then its tag + 1, word and suffix.
 ACTIVE = 4
 TAG, WORD, SUFFIX, TOKEN_SIZE = range(ACTIVE, ACTIVE + 4)
@@ -156,20 +156,32 @@ def step(
     if code:
         _read(tagger, inputs, layout, state, code)
         _window(layout, state, half, active)
-        row[layout[HEAD] + half] = _forward(hidden, resting, output, active)
+        row[half] = _forward(hidden, resting, output, active)
     else:
         for back in range(1, half):
             _window(layout, state, back, active)
-            row[layout[HEAD] + back + 1] = _forward(hidden, resting, output, active)
+            row[back + 1] = _forward(hidden, resting, output, active)
 
 
-@kernel(f"void({_READER}, {_NETWORK}, int16[::1], float32[::1], int64[::1])")
+@kernel(f"void({_READER}, {_NETWORK}, int16[::1], float32[::1], int64[::1], int64[::1])")
 def run(
-    tagger: Array, inputs: Array, layout: Array, hidden: Array, units: Array, state: Array, rows: Array, codes: Array
+    tagger: Array,
+    inputs: Array,
+    layout: Array,
+    hidden: Array,
+    units: Array,
+    states: Array,
+    rows: Array,
+    codes: Array,
+    counts: Array,
 ) -> None:
-    size = len(rows) // len(codes)
-    for i in range(len(codes)):
-        step(tagger, inputs, layout, hidden, units, state, rows[i * size : (i + 1) * size], codes[i])
+    """Several streams, whose states, rows and codes lie end to end. `counts` gives each one's words."""
+    state_size, row_size, first = len(states) // max(1, len(counts)), len(rows) // max(1, len(codes)), 0
+    for stream, count in enumerate(counts):
+        state = states[stream * state_size : (stream + 1) * state_size]
+        for i in range(first, first + count):
+            step(tagger, inputs, layout, hidden, units, state, rows[i * row_size : (i + 1) * row_size], codes[i])
+        first += count
 
 
 # Training. These compile on first use: only trainers call them.

@@ -12,10 +12,11 @@ from streamseg.errors import ModelError
 from streamseg.events import Unit, Word
 from streamseg.models import features
 from streamseg.models import recurrent_kernel as kernel
-from streamseg.models.base import LOOKAHEADS, ROW_SIZE, Model, Thresholds
+from streamseg.models.base import Thresholds
 from streamseg.models.features import DURATION_EDGES, LONG_PAUSE, PAUSE_EDGES
 from streamseg.models.file import Array
 from streamseg.models.jit import bound
+from streamseg.models.stepping import LOOKAHEADS, ROW_SIZE, SILENT, SteppingModel
 from streamseg.normalise import normalise
 
 MAX_VOCABULARY = 65_000
@@ -59,17 +60,20 @@ class RecurrentWeights(Struct):
     head: Dense
     output: Dense
     thresholds: Annotated[dict[Unit, Thresholds], Meta(min_length=1)]
-    punctuates: bool
+    outputs: Annotated[list[str], Meta(max_length=SILENT // LOOKAHEADS)]  # in the row's order; "" is one not learnt
 
 
-class RecurrentModel(Model):
+class RecurrentModel(SteppingModel):
     window = 6
     windows = tuple(range(2, 2 * LOOKAHEADS, 2))
     scores_early = True
 
     def __init__(self, weights: RecurrentWeights) -> None:
         self.thresholds = weights.thresholds
-        self.punctuates = weights.punctuates
+        self.columns = {name: place * LOOKAHEADS for place, name in enumerate(weights.outputs) if name}
+        self.outputs = tuple(self.columns)
+        if not self.thresholds.keys() <= self.columns.keys():
+            raise ModelError("it has a threshold for a unit that it does not score")
         self._ids = {key: number for number, key in enumerate(weights.vocabulary, features.RESERVED_IDS)}
         self.codes = WordCache(self._code)
         initial = [layer.initial.read("f4", None).clip(-1, 1) * kernel.STATE_SCALE for layer in weights.layers]

@@ -207,13 +207,18 @@ def _scratch_width(table: Array, sizes: Array) -> int:
 _SHARED = "int8[:, ::1], int8[::1], float32[::1], int64[::1], int16[::1], float32[::1]"
 
 
-@kernel(f"void({_SHARED}, int64[::1])")
-def run(table: Array, weights: Array, floats: Array, sizes: Array, state: Array, rows: Array, codes: Array) -> None:
-    scratch, size = np.empty((5, GROUP, _scratch_width(table, sizes)), np.int32), len(rows) // len(codes)
-    for i in range(0, len(codes), GROUP):
-        _forward(
-            table, weights, floats, sizes, state, rows[i * size : (i + GROUP) * size], codes[i : i + GROUP], scratch
-        )
+@kernel(f"void({_SHARED}, int64[::1], int64[::1])")
+def run(
+    table: Array, weights: Array, floats: Array, sizes: Array, states: Array, rows: Array, codes: Array, counts: Array
+) -> None:
+    """Several streams, whose states, rows and codes lie end to end. `counts` gives each one's words."""
+    scratch = np.empty((5, GROUP, _scratch_width(table, sizes)), np.int32)
+    state_size, row_size, stop = len(states) // max(1, len(counts)), len(rows) // max(1, len(codes)), 0
+    for stream, count in enumerate(counts):
+        state, stop = states[stream * state_size : (stream + 1) * state_size], stop + count
+        for i in range(stop - count, stop, GROUP):
+            end = min(i + GROUP, stop)
+            _forward(table, weights, floats, sizes, state, rows[i * row_size : end * row_size], codes[i:end], scratch)
 
 
 @kernel(f"void({_SHARED}, int64)")

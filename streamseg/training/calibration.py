@@ -39,7 +39,7 @@ def calibrate(model: Model, unit: Unit, corpora: list[list[Turn]]) -> Thresholds
         return BARS[low]
 
     # One threshold must serve with word times and without.
-    levels.due = best_threshold(outcomes(corpora) + outcomes(timed, times=False))
+    levels.usual = best_threshold(outcomes(corpora) + outcomes(timed, times=False))
     if model.scores_early:
         levels.eager = lowest_bar("eager", corpora, eager=True)
         levels.silence = lowest_bar("silence", timed, timers=True) if timed else levels.eager

@@ -69,7 +69,7 @@ class Job:
                 "recurrent",
                 train_bundled(RECIPES[recipe], folder, self.teacher or folder / "teacher", self._run()),
             )
-        return "".join(f"{unit} threshold {levels.due}\n" for unit, levels in load_model(self.out).thresholds.items())
+        return "".join(f"{unit} threshold {levels.usual}\n" for unit, levels in load_model(self.out).thresholds.items())
 
     def _train(self) -> str:
         turns = [turn for path in self.data for turn in read_corpus(path, self.form)]
@@ -93,7 +93,7 @@ class Job:
             file.write(self.out, "paper", weights)
         sizes = [sum(len(turn.words) for turn in part) for part in (turns, dev)]
         return (
-            f"learnt {unit}s from {sizes[0]} words; threshold {load_model(self.out).thresholds[unit].due}\n"
+            f"learnt {unit}s from {sizes[0]} words; threshold {load_model(self.out).thresholds[unit].usual}\n"
             f"inner F1 {_f1(self.out, dev, unit):.3f} on {sizes[1]} dev words{before}\n"
         )
 

@@ -11,10 +11,10 @@ from typing import IO, Any, Literal
 
 import msgspec
 
-from streamseg.core.punctuation import ends_sentence, trailing_mark
 from streamseg.errors import InputError
 from streamseg.events import Word
 from streamseg.normalise import fold
+from streamseg.writing.punctuation import ends_sentence, trailing_mark
 
 Form = Literal["auto", "jsonl", "lines", "punctuated"]
 

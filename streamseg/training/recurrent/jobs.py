@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from streamseg.core.scorer import Scorer
 from streamseg.errors import OptionError
 from streamseg.events import Unit
 from streamseg.models import BUNDLED, file, load_model
-from streamseg.models.base import LOOKAHEADS
 from streamseg.models.recurrent import MAX_VOCABULARY, RecurrentModel, RecurrentWeights
+from streamseg.models.stepping import LOOKAHEADS
 from streamseg.training.calibration import calibrate
 from streamseg.training.corpus import Turn
 from streamseg.training.recurrent.data import Array, Table, Use, commonest_words, tabulate
@@ -70,7 +69,7 @@ def fine_tune(turns: list[Turn], dev: list[Turn], unit: Unit, base: str, run: Ru
     network = Network.restore(weights, new_words[: MAX_VOCABULARY - len(known)])
     schedule = replace(FINE_TUNING, words=min(FINE_TUNING_PASSES * len(table.spelling), MOST_WORDS))
     Trainer(network, [table], schedule, run).train()
-    tuned = calibrated(network.export(weights.punctuates), {unit: [dev]})
+    tuned = calibrated(network.export("comma" in weights.outputs), {unit: [dev]})
     tuned.thresholds |= {other: levels for other, levels in weights.thresholds.items() if other != unit}
     return tuned
 
@@ -81,11 +80,16 @@ def _table(turns: list[Turn], unit: Unit) -> Table:
 
 def _own_labels(model: RecurrentModel, turn: Turn) -> Array:
     """[words, 4]: the model's scores with all the lookahead that it has."""
-    scorer, longest, count = Scorer(model), LOOKAHEADS - 1, len(turn.words)
-    rows = np.array(scorer.run(turn.as_words())).reshape(count, -1, LOOKAHEADS)
-    scorer.pad()
-    padded = np.array(scorer.row).reshape(-1, LOOKAHEADS)[:4, min(count, longest) : 0 : -1]
-    return np.vstack([rows[longest:, :4, longest], padded.T]).astype(np.float16)
+    context, longest = model.open(), LOOKAHEADS - 1
+    [steps] = model.score([(context, turn.as_words())])
+    padded = context.pad()
+    gaps = [(scores, longest) for scores in steps[longest:]]
+    gaps += [(padded, back) for back in reversed(range(min(len(steps), longest)))]
+    names = ("clause", "sentence", "comma", "question")
+    return np.array(
+        [[scores.gap(name, back) if name in model.outputs else np.nan for name in names] for scores, back in gaps],
+        np.float16,
+    )
 
 
 def calibrated(weights: RecurrentWeights, dev: dict[Unit, list[list[Turn]]]) -> RecurrentWeights:

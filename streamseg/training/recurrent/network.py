@@ -5,10 +5,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from streamseg.models import features
-from streamseg.models.base import ROW_SIZE, Thresholds
+from streamseg.models.base import Thresholds
 from streamseg.models.file import Array
 from streamseg.models.recurrent import Dense, Layer, Matrix, RecurrentWeights
 from streamseg.models.recurrent_kernel import WIDE_RANGE
+from streamseg.models.stepping import ROW_SIZE
 
 # A turn starts from a clean state. cuDNN cannot reset in mid-sequence, so START raises extra inputs
 # whose fixed weights shut the reset and update gates. Eight of them keep the sizes aligned.
@@ -78,7 +79,8 @@ class Network(nn.Module):
             layers.append(Layer(dense(inputs[:, :-_RESET_INPUTS], input_bias), dense(hidden, hidden_bias), start))
         head, output = dense(self.head.weight, self.head.bias), dense(self.output.weight, self.output.bias)
         table = Matrix.quantise(self.table.cpu().numpy())
-        return RecurrentWeights(self.vocabulary, table, layers, head, output, {"clause": Thresholds(0.5)}, punctuates)
+        outputs = ["clause", "sentence", *(("comma", "question") if punctuates else ())]
+        return RecurrentWeights(self.vocabulary, table, layers, head, output, {"clause": Thresholds(0.5)}, outputs)
 
     @classmethod
     def restore(cls, weights: RecurrentWeights, new_words: list[str] | None = None) -> "Network":

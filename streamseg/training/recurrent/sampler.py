@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from streamseg.models import features
-from streamseg.models.base import LOOKAHEADS
+from streamseg.models.stepping import LOOKAHEADS
 from streamseg.training.recurrent.data import Table, key_of
 
 UNMARKED_SHARE = 0.5  # of the words

@@ -12,7 +12,7 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from streamseg.errors import InputError, OptionError
-from streamseg.models.base import CLAUSE, ROW_SIZE, SENTENCE
+from streamseg.models.stepping import LOOKAHEADS, ROW_SIZE
 from streamseg.training.recurrent.data import Table
 from streamseg.training.recurrent.ensemble import Ensemble
 from streamseg.training.recurrent.network import Network
@@ -59,8 +59,8 @@ def pick_device(name: str | None) -> torch.device:
 def _output_weights() -> Tensor:
     """The default window's two scores count most."""
     weights = torch.full((ROW_SIZE,), 0.04)
-    weights[CLAUSE:SENTENCE] = 0.15
-    weights[CLAUSE + 3], weights[SENTENCE + 3] = 1.0, 0.4
+    weights[:LOOKAHEADS] = 0.15
+    weights[3], weights[LOOKAHEADS + 3] = 1.0, 0.4
     return weights
 
 

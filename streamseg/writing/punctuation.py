@@ -56,3 +56,16 @@ def punctuate(text: str, mark: str, starts_sentence: bool) -> str:
         if last and (last in "%#" or not unicodedata.category(last).startswith("P")):
             return text + mark
     return text
+
+
+def punctuate_all(texts: list[str], marks: list[str], starts_sentence: bool) -> tuple[list[str], bool]:
+    """The words with their marks and capitals, and whether the word after them starts a sentence."""
+    written = []
+    for text, mark in zip(texts, marks, strict=True):
+        word = punctuate(text, mark, starts_sentence)
+        # "plan b" and a full stop of our own is no initial.
+        starts_sentence = not word[-1].isalnum() and (
+            (mark in (".", "?") and len(word) > len(text)) or ends_sentence(word)
+        )
+        written.append(word)
+    return written, starts_sentence

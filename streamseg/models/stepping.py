@@ -1,0 +1,163 @@
+"""What the models with a state of fixed size share: their contexts, and the row in which they give scores.
+
+Such a model reads one word per step, updates a small int16 state in place and fills a row of scores. Each output
+has LOOKAHEADS columns, for the gaps 0, 1, 2... words back. Padding the turn is a step too, with the code END.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import cast
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from streamseg.cache import WordCache
+from streamseg.events import Word
+from streamseg.models.base import Context, Model, Scores
+
+LOOKAHEADS = 6
+SILENT = 4 * LOOKAHEADS  # added to a column: the same score, given that silence follows the word
+ROW_SIZE = 2 * SILENT
+END = 0
+CHECKPOINT_WORDS = 4  # a rewind repeats fewer steps than this, however long the partial is
+
+State = NDArray[np.int16]
+Rows = NDArray[np.float32]
+Numbers = NDArray[np.int64]
+
+
+class Row(Struct, gc=False):
+    """The scores of one step, which begin at `values[first]`."""
+
+    values: "memoryview[float]"
+    first: int
+    columns: dict[str, int]
+
+    def gap(self, output: str, back: int, silence: float = 0.0) -> float:
+        return self.values[self.first + self.columns[output] + (back + SILENT if silence else back)]
+
+
+class SteppingModel(Model):
+    columns: dict[str, int]  # each output's first column
+    initial_state: State  # after the padding that starts a turn
+    codes: WordCache[int]  # words as they are spelled -> input
+    step: Callable[[State, Rows, int], None]
+    run: Callable[[State, Rows, Numbers, Numbers], None]  # states, rows and codes end to end; each stream's words
+
+    @abstractmethod
+    def encode(self, word: Word, previous: Word | None) -> int:
+        """The input for a word with times or a tag. For a bare word it is `codes[word.text]`."""
+
+    def open(self) -> "SteppingContext":
+        return SteppingContext(self)
+
+    def score(self, jobs: Sequence[tuple[Context, list[Word]]]) -> list[list[Scores]]:
+        streams = cast("Sequence[tuple[SteppingContext, list[Word]]]", jobs)
+        codes, encode = self.codes, self.encode
+        inputs = [
+            codes[word.text] if word.start is None and word.pos is None else encode(word, previous)
+            for context, words in streams
+            for word, previous in zip(words, [context.previous, *words], strict=False)
+        ]
+        # NumPy's own allocations would let go of the GIL, and wake the pipe's reader thread for nothing.
+        states = np.frombuffer(bytearray().join([context.state.data for context, _ in streams]), np.int16)
+        rows = np.frombuffer(bytearray(4 * ROW_SIZE * len(inputs)), np.float32)
+        self.run(states, rows, np.array(inputs, np.int64), np.array([len(words) for _, words in streams], np.int64))
+
+        values, columns, size = cast("memoryview[float]", rows.data), self.columns, len(self.initial_state)
+        results: list[list[Scores]] = []
+        stop = 0
+        for number, (context, words) in enumerate(streams):
+            first, stop = stop, stop + ROW_SIZE * len(words)
+            results.append([Row(values, at, columns) for at in range(first, stop, ROW_SIZE)])
+            if words:
+                context.advance(states[number * size : (number + 1) * size], rows[stop - ROW_SIZE : stop], words[-1])
+        return results
+
+
+class Checkpoint(Struct, array_like=True):
+    """A context at one moment, and the words that it has read since."""
+
+    state: bytes
+    row: bytes
+    previous: Word | None
+    words: list[Word]
+
+
+class SteppingContext(Context):
+    __slots__ = ("_checkpoints", "_model", "_row", "previous", "scores", "state")
+
+    def __init__(self, model: SteppingModel) -> None:
+        self._model = model
+        self.state = model.initial_state.copy()
+        self.previous: Word | None = None
+        self._row = np.zeros(ROW_SIZE, np.float32)
+        self.scores: Row = Row(cast("memoryview[float]", self._row.data), 0, model.columns)
+        self._checkpoints: list[Checkpoint] = []  # all but the last hold CHECKPOINT_WORDS words
+
+    def append(self, word: Word) -> Scores:
+        if self._checkpoints:
+            self._checkpoints = []
+        model = self._model
+        code = model.codes[word.text] if word.start is None and word.pos is None else model.encode(word, self.previous)
+        self.previous = word
+        model.step(self.state, self._row, code)
+        return self.scores
+
+    def advance(self, state: State, row: Rows, last: Word) -> None:
+        """Takes on the result of words that the model has read for it."""
+        self.state[:], self._row[:], self.previous, self._checkpoints = state, row, last, []
+
+    def append_revisable(self, word: Word, reach: int) -> Scores:
+        checkpoints = self._checkpoints
+        if not checkpoints or len(checkpoints[-1].words) == CHECKPOINT_WORDS:
+            del checkpoints[: max(0, len(checkpoints) + -reach // CHECKPOINT_WORDS)]
+            checkpoints.append(self._checkpoint())
+        checkpoints[-1].words.append(word)
+        self.append(word)
+        self._checkpoints = checkpoints
+        return self.scores
+
+    @property
+    def revisable(self) -> int:
+        checkpoints = self._checkpoints
+        return CHECKPOINT_WORDS * (len(checkpoints) - 1) + len(checkpoints[-1].words) if checkpoints else 0
+
+    def rewind(self, words: int) -> None:
+        checkpoints = self._checkpoints
+        while words > len(checkpoints[-1].words):
+            words -= len(checkpoints.pop().words)
+        checkpoint = checkpoints[-1]
+        del checkpoint.words[len(checkpoint.words) - words :]
+        self._return_to(checkpoint)
+        for word in checkpoint.words:
+            self.append(word)
+        self._checkpoints = checkpoints
+
+    def pad(self) -> Scores:
+        self._model.step(self.state, self._row, END)
+        return Row(self.scores.values, 1, self.scores.columns)  # the padding is no word, so it is not counted back
+
+    def start_turn(self) -> None:
+        self.state[:] = self._model.initial_state
+        self.previous, self._checkpoints = None, []
+
+    def save(self) -> bytes:
+        return _encode([*self._checkpoints, self._checkpoint()])
+
+    def load(self, saved: bytes) -> None:
+        *self._checkpoints, now = msgspec.msgpack.decode(saved, type=list[Checkpoint])
+        self._return_to(now)
+
+    def _checkpoint(self) -> Checkpoint:
+        return Checkpoint(self.state.tobytes(), self._row.tobytes(), self.previous, [])
+
+    def _return_to(self, checkpoint: Checkpoint) -> None:
+        self.state.data.cast("B")[:] = checkpoint.state
+        self._row.data.cast("B")[:] = checkpoint.row
+        self.previous = checkpoint.previous
+
+
+_encode = msgspec.msgpack.Encoder().encode

@@ -1,0 +1,3 @@
+"""How words are put together into text."""
+
+join_words = " ".join
