@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from streamseg.errors import InputError, ModelError, OptionError, StreamsegError
-    from streamseg.events import Decision, Segment, TurnEnd
+    from streamseg.events import Correction, Decision, Segment, TurnEnd
     from streamseg.live.iterate import segment_stream
     from streamseg.models import load_model
     from streamseg.segmenter import Segmenter, split
 
 __all__ = [
+    "Correction",
     "Decision",
     "InputError",
     "ModelError",

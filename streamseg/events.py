@@ -1,4 +1,4 @@
-"""What goes into the core (words, updates) and what comes out (segments, decisions, turn ends)."""
+"""What goes into the core (words, updates) and what comes out (segments, corrections, decisions, turn ends)."""
 
 from typing import Any, ClassVar, Literal
 
@@ -33,10 +33,7 @@ class Update(Struct, gc=False):
     meta: dict[str, Any] | None = None  # the stream's events repeat it from here on
 
 
-class Segment(Struct, tag_field="type", tag="segment", kw_only=True, omit_defaults=True):
-    """A finished clause or sentence."""
-
-    type: ClassVar[str] = "segment"
+class _Words(Struct, tag_field="type", kw_only=True, omit_defaults=True):
     stream: str
     run: str | None = None
     index: int
@@ -50,13 +47,23 @@ class Segment(Struct, tag_field="type", tag="segment", kw_only=True, omit_defaul
     reason: Reason
     siteId: str | None = None
     sessionId: str | None = None
+    meta: dict[str, Any] | None = None
+    # With the `details` option, what captions need: its words, and the score of the gap after each.
+    words: list[Word] | None = None
+    scores: list[float] | None = None
 
 
-class DetailedSegment(Segment, tag="segment", kw_only=True):
-    """A segment with what captions need: its words, and the score of the gap after each."""
+class Segment(_Words, tag="segment", kw_only=True):
+    """A finished clause or sentence."""
 
-    words: list[Word]
-    scores: list[float]
+    type: ClassVar[str] = "segment"
+
+
+class Correction(_Words, tag="correction", kw_only=True):
+    """Replaces the segment with its `index`. Its text may be empty."""
+
+    type: ClassVar[str] = "correction"
+    minor: bool = False  # only case, marks, spaces, the spelling of numbers or the speaker have changed
 
 
 class Decision(Struct, tag_field="type", tag="decision", kw_only=True, omit_defaults=True):
@@ -70,6 +77,7 @@ class Decision(Struct, tag_field="type", tag="decision", kw_only=True, omit_defa
     score: float
     siteId: str | None = None
     sessionId: str | None = None
+    meta: dict[str, Any] | None = None
 
 
 class TurnEnd(Struct, tag_field="type", tag="turn_end", kw_only=True, omit_defaults=True):
@@ -81,9 +89,10 @@ class TurnEnd(Struct, tag_field="type", tag="turn_end", kw_only=True, omit_defau
     last: int
     siteId: str | None = None
     sessionId: str | None = None
+    meta: dict[str, Any] | None = None
 
 
-Event = Segment | Decision | TurnEnd
+Event = Segment | Correction | Decision | TurnEnd
 
 
 class Origin(Struct, frozen=True, gc=False):
@@ -91,5 +100,4 @@ class Origin(Struct, frozen=True, gc=False):
 
     stream: str
     run: str | None = None
-    site: str | None = None
-    session: str | None = None
+    labels: dict[str, Any] = {}  # further fields of its events, by name

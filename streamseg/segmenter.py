@@ -84,7 +84,8 @@ class Segmenter:
         if not self._ticked:
             self._ticked = True
             if any(
-                stream.heard != inf and not 0 <= now - stream.heard < _SAME_CLOCK for stream in self._engine.streams()
+                heard != inf and not 0 <= now - heard < _SAME_CLOCK
+                for heard in (stream.timers.last_heard for stream in self._engine.streams())
             ):
                 self._engine.postpone_timers(inf, now)
         self._clock_offset = now - monotonic()
@@ -103,7 +104,7 @@ class Segmenter:
 
     @property
     def late_revisions(self) -> int:
-        """How many revisions reached words that were already out."""
+        """How many finals changed words that were already out."""
         return self._engine.tally.late_revisions
 
 

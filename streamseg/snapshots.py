@@ -5,8 +5,11 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
+from streamseg import snapshots_v1
 from streamseg.core.stream import StreamState
 from streamseg.events import Origin
+
+VERSION = 2  # raise it, and add a migration, with any change to what a SourceState holds
 
 
 class SourceState(Struct):
@@ -15,6 +18,11 @@ class SourceState(Struct):
     format: str
     decoder: dict[str, Any]
     streams: list[tuple[str | None, StreamState]]
+    version: int = VERSION
+
+
+class _Header(Struct):
+    version: int = 1
 
 
 _encoder = msgspec.msgpack.Encoder()
@@ -25,4 +33,9 @@ def encode(state: SourceState) -> Raw:
 
 
 def decode(snapshot: Raw) -> SourceState:
+    version = msgspec.msgpack.decode(snapshot, type=_Header).version
+    if version == 1:
+        return SourceState(*snapshots_v1.upgrade(snapshot))
+    if version != VERSION:
+        raise msgspec.DecodeError(f"a stream's state has version {version}, which needs a later streamseg")
     return msgspec.msgpack.decode(snapshot, type=SourceState)

@@ -96,7 +96,7 @@ def check_messages(seed):
         for source in segmenter._engine.sources.values():
             segmenter._engine.save(source)
     events += segmenter.end_turn()
-    assert all(len(event.text.split()) == event.last - event.first + 1 for event in events)
+    assert all(len(event.text.split()) == event.last - event.first + 1 for event in events if event.type == "segment")
     for name in ("text", "jsonl", "msgpack", "srt", "vtt"):
         with suppress(InputError):
             make_writer(name)(events)

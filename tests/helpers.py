@@ -64,6 +64,12 @@ def words_of(events):
     return " ".join(texts(events)).split()
 
 
+def corrected(events):
+    """The words that stand once the corrections are applied."""
+    latest = {event.index: event.text for event in events if event.type in ("segment", "correction")}
+    return " ".join(latest.values()).split()
+
+
 def partial(text):
     return {"text": text, "final": False}
 

@@ -58,5 +58,7 @@ def test_real_watson_captures(timers):
     )
     assert live["f1"] >= 0.75
     assert live["words_as_in_finals"] >= 0.995
+    assert live["calls_unlike_finals_once_corrected"] == 0
+    assert live["share_corrected"] <= 0.03
     assert finals["words_as_in_finals"] == 1
     assert not timers or live["delay_p90_s"] <= finals["delay_p90_s"] / 2

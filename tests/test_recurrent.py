@@ -85,10 +85,7 @@ def test_scores_do_not_drift_over_hours():
 
 
 def test_streams_scored_together_get_their_own_scores(model):
-    model, texts = (
-        load_model(model),
-        [timed_words(size)[:size] if size > 4 else list(map(Word, speech(size))) for size in (9, 0, 1, 30)],
-    )
+    model, texts = load_model(model), [timed_words(50)[size : 2 * size] for size in (9, 0, 1, 22)]
     contexts = [model.open() for _ in texts]
     together = model.score(list(zip(contexts, texts, strict=True)))
     for context, words, steps in zip(contexts, texts, together, strict=True):

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from helpers import fed, partial, shared, speech, texts, words_of
+from helpers import corrected, fed, partial, shared, speech, texts, words_of
 
 from streamseg import Segmenter
 from streamseg.engine import Engine
@@ -78,8 +78,10 @@ def test_a_final_after_the_timeout_adds_only_what_is_new(flushed, final, rest):
     segmenter = Segmenter()
     segmenter.feed(partial(flushed), now=0)
     segmenter.tick(0)
-    assert words_of(segmenter.tick(100)) == flushed.split()
-    assert words_of(segmenter.feed({"text": final}) + segmenter.end_turn()) == rest.split()
+    early = segmenter.tick(10)
+    late = segmenter.feed({"text": final}) + segmenter.end_turn()
+    assert (words_of(early), words_of(late)) == (flushed.split(), rest.split())
+    assert " ".join(corrected(early + late)).endswith(final)
 
 
 @pytest.mark.parametrize("start", [0.0, 50.0])
@@ -87,7 +89,7 @@ def test_times_tell_the_same_words_said_again_from_their_final(start):
     segmenter = Segmenter()
     segmenter.feed(timed("yes please", final=False), now=0)
     segmenter.tick(0)
-    segmenter.tick(100)
+    segmenter.tick(10)
     assert words_of(segmenter.feed(timed("yes please", start)) + segmenter.end_turn()) == (
         ["yes", "please"] if start else []
     )

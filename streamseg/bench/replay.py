@@ -1,5 +1,6 @@
 """Replays a recogniser's messages on a simulated clock, to measure how long clauses wait."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from streamseg.bench.table import Row, percentiles
 from streamseg.core.settings import Settings
 from streamseg.engine import Engine
 from streamseg.errors import InputError
-from streamseg.events import Segment, Update
+from streamseg.events import Correction, Segment, Update
 from streamseg.inputs.base import Message
 from streamseg.inputs.framing import AnyFramer
 from streamseg.inputs.routing import Router
@@ -19,6 +20,7 @@ class Emission:
     segment: Segment
     at: float
     words_in: int  # of its stream, by then
+    corrections: list[Correction]  # those that followed
 
 
 def read_capture(path: Path, settings: Settings) -> list[tuple[Message | str, str]]:
@@ -35,12 +37,16 @@ def read_capture(path: Path, settings: Settings) -> list[tuple[Message | str, st
 def replay(messages: list[tuple[Message | str, str]], settings: Settings) -> list[Emission]:
     """A capture has no arrival times, so each message arrives as its last word ends."""
     engine, emissions, now = Engine(settings), list[Emission](), 0.0
+    corrections: defaultdict[tuple[str, int], list[Correction]] = defaultdict(list)
 
     def record(at: float) -> None:
-        heard = {s.emitter.origin.stream: s.cutter.window.count + len(s.guess) - s.fed for s in engine.streams()}
-        emissions.extend(
-            Emission(e, at, heard.get(e.stream, e.last + 1)) for e in engine.drain() if isinstance(e, Segment)
-        )
+        heard = {s.emitter.origin.stream: s.cutter.window.count + s.held_back for s in engine.streams()}
+        for event in engine.drain():
+            if isinstance(event, Segment):
+                words_in = heard.get(event.stream, event.last + 1)
+                emissions.append(Emission(event, at, words_in, corrections[event.stream, event.index]))
+            elif isinstance(event, Correction):
+                corrections[event.stream, event.index].append(event)
 
     def wait_until(moment: float) -> None:
         while (deadline := engine.deadline) < moment:

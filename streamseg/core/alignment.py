@@ -1,115 +1,124 @@
-"""Finds where already emitted words end in a revised hypothesis.
+"""Lines an old guess up with a new text, so that a place in one can be found in the other.
 
-Words are matched by spelling, with times to settle doubts. Indices mean nothing here: a revision may
-add, drop, join or split words anywhere.
+Indices mean nothing here: a revision may add, drop, join or split words anywhere. Runs of equal words are the
+*anchors*. A place between two anchors is found by times, by letters or, failing those, by counting words.
 """
 
-import re
-from itertools import groupby
+from bisect import bisect_left
+from difflib import SequenceMatcher
+from typing import NamedTuple
 
-from streamseg.cache import WordCache
 from streamseg.events import Word
-from streamseg.normalise import fold
+from streamseg.writing.spelling import letters, spellings
 
-_REACH = 24  # emitted words that are aligned, and how far a revision may move their end
-_AHEAD = 4  # pending words that help to place the end
-_CLEARLY_LATER = 0.5  # seconds: further than a revision moves a word
-_NUMBER = "#"
-_NUMERIC = re.compile(
-    r"\d|(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand|[mb]illion"
-    r"|(?:twen|thir|four?|for|fif|six|seven|eigh|nine)(?:teen|ty)|percent|dollars|cents)(?:-|$)"
-)
-
-_folded = WordCache(fold)
+REACH = 160  # words that are compared at once, which keeps the time linear; a revision may move words this far
+ALLOWED_DRIFT = {1: 2, 2: 4, 3: 8}  # a run this short that is further out of step is chance, and no anchor
+LONGEST_RESPELLING = 8  # words
+SAME_LETTERS = 0.75  # the share of letters from which two stretches count as one thing respelt
+COMPARED_LETTERS = 48
 
 
-def spelling(words: list[Word]) -> list[str]:
-    return [_folded[word.text] for word in words]
+class Anchor(NamedTuple):
+    old: int
+    new: int
+    size: int
 
 
-def emitted_end(emitted: list[Word], pending: list[Word], words: list[Word]) -> int:
-    """How many of `words` stand for `emitted`, which `pending` followed in the old hypothesis."""
-    count, last = len(emitted), emitted[-1]
-    if words and words[0].start is not None and last.end is not None and words[0].start > last.end + _CLEARLY_LATER:
-        return 0
-    first = max(0, count - _REACH)
-    old = spelling(emitted[first:])
-    if old == spelling(words[first:count]):
-        return count
-    first_new = max(0, first - _REACH)
-    new = spelling(words[first_new : count + _REACH])
-    if not new:
-        return len(words)
+class Alignment:
+    def __init__(self, old: list[Word], new: list[Word], anchors: list[Anchor] | None = None) -> None:
+        self.old, self.new = old, new
+        self.anchors = _find_anchors(spellings(old), spellings(new)) if anchors is None else anchors
 
-    # Only spaces and hyphens changed: "up stairs" became "upstairs".
-    joined, letters = "".join(old).replace("-", ""), ""
-    for end, key in enumerate(new, first_new + 1):
-        letters += key.replace("-", "")
-        if letters == joined or (first and letters.endswith(joined)):
-            return end
+    def reversed(self) -> "Alignment":
+        return Alignment(self.new, self.old, [Anchor(new, old, size) for old, new, size in self.anchors])
 
-    ahead = spelling(pending[:_AHEAD])
-    if any(key[:1].isdigit() for key in set(new) - set(old + ahead)):
-        old, new, ahead = _numbers_masked(old), _numbers_masked(new), _numbers_masked(ahead)
-    old, ahead = _runs_joined(old), _runs_joined(ahead)
-    ends = [0, *(i + 1 for i, key in enumerate(new) if key != _NUMBER or new[i + 1 : i + 2] != [_NUMBER])]
-    new = _runs_joined(new)
-    behind = _distances(old, new, free_start=first > 0)
-    by_time = _ended_by(last, words, first_new, count + _REACH)
+    def shares(self, share: float) -> bool:
+        """Whether this share of the shorter text is in the other. A word that is repeated counts once."""
+        old = spellings(self.old)
+        shared = {key for first, _, size in self.anchors for key in old[first : first + size]}
+        if len(shared) >= share * min(len(set(old)), len(set(spellings(self.new)))):
+            return True
+        mine, theirs = (letters(words[:COMPARED_LETTERS])[:COMPARED_LETTERS] for words in (self.old, self.new))
+        return _likeness(mine[: len(theirs)], theirs[: len(mine)]) >= SAME_LETTERS
 
-    def cost(units: int) -> tuple[float, int]:
-        total = behind[units] + min(_distances(ahead, new[units : units + _AHEAD + 2]))
-        if by_time is not None:
-            total += 0.6 * min(abs(first_new + ends[units] - by_time), 2)
-        return total, abs(units - len(old) - (first - first_new))
-
-    near = min(behind) + _AHEAD
-    return first_new + ends[min((units for units in range(len(ends)) if behind[units] <= near), key=cost)]
+    def place(self, count: int) -> int:
+        """How many of the new words stand for the first `count` old ones."""
+        following = bisect_left(self.anchors, (count,))
+        old_first, new_first, size = self.anchors[following - 1] if following else (0, 0, 0)
+        if count <= old_first + size:
+            return new_first + count - old_first
+        new_stop = len(self.new)
+        if following < len(self.anchors):
+            old_stop, new_stop, _ = self.anchors[following]
+            if count == old_stop:
+                return new_stop
+        return (
+            new_first + size + _standing_for(self.old[old_first + size : count], self.new[new_first + size : new_stop])
+        )
 
 
-def says_again(old: list[Word], words: list[Word], strict: bool) -> bool:
-    """Whether `words` revise `old`, a hypothesis that has been closed, rather than being new speech."""
-    if not old or not words:
-        return False
-    first, last, opening = old[0], old[-1], words[0]
-    if first.start is not None and last.end is not None and opening.start is not None and not opening.rough:
-        if not first.start - 1 < opening.start < last.end - 0.02:
-            return False
-        strict = False
-    mine, theirs = spelling(old[:_REACH]), spelling(words[:_REACH])
-    if strict:
-        return mine[:2] == theirs[: min(2, len(mine))] or mine[:1] == theirs
-    shared = min(len(mine), len(theirs))
-    return min(_distances(mine[:shared], theirs)) <= shared / 2
+def _find_anchors(old: list[str], new: list[str]) -> list[Anchor]:
+    anchors: list[Anchor] = []
+    old_first = new_first = 0
+    while old_first < len(old) and new_first < len(new):
+        mine, theirs = old[old_first : old_first + REACH], new[new_first : new_first + REACH]
+        if equal := _equal_opening(mine, theirs):
+            anchors.append(Anchor(old_first, new_first, equal))
+            old_first, new_first = old_first + equal, new_first + equal
+            continue
+        found = _trusted_runs(mine, theirs)
+        reaches_both_ends = old_first + REACH >= len(old) and new_first + REACH >= len(new)
+        if not reaches_both_ends:  # runs near the far edge are judged again, with what follows them in view
+            found = [run for run in found if run.old < REACH // 2] or found[:1]
+        anchors += [Anchor(old_first + run.old, new_first + run.new, run.size) for run in found]
+        if reaches_both_ends:
+            break
+        last = found[-1] if found else Anchor(0, 0, REACH // 2)
+        old_first, new_first = old_first + last.old + last.size, new_first + last.new + last.size
+    return anchors
 
 
-def _numbers_masked(keys: list[str]) -> list[str]:
-    """Formatting turns "twenty five" into "25", so any number matches any other."""
-    return [_NUMBER if _NUMERIC.match(key) else key for key in keys]
+def _equal_opening(old: list[str], new: list[str]) -> int:
+    if old == new:
+        return len(old)
+    return next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
 
 
-def _runs_joined(keys: list[str]) -> list[str]:
-    return [key for key, run in groupby(keys) for _ in ([key] if key == _NUMBER else run)]
+def _trusted_runs(old: list[str], new: list[str]) -> list[Anchor]:
+    runs, offset = [], 0
+    for old_first, new_first, size in SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()[:-1]:
+        if abs(new_first - old_first - offset) <= ALLOWED_DRIFT.get(size, REACH):
+            runs.append(Anchor(old_first, new_first, size))
+            offset = new_first - old_first
+    return runs
 
 
-def _distances(old: list[str], new: list[str], free_start: bool = False) -> list[float]:
-    """The edit distance from `old` to each prefix of `new`. Part of a word is half a match."""
-    row = [0.0 if free_start else float(i) for i in range(len(new) + 1)]
-    for key in old:
-        above, row = row, [row[0] + 1]
-        for i, other in enumerate(new):
-            change = 0 if key == other else 0.5 if key.startswith(other) or other.startswith(key) else 1
-            row.append(min(above[i] + change, above[i + 1] + 1, row[i] + 1))
-    return row
+def _standing_for(old: list[Word], new: list[Word]) -> int:
+    """How many of `new` take the place of `old`, when both begin together but no word is the same."""
+    if (by_time := _spoken_by(old[-1], new)) is not None:
+        return by_time
+    if new and len(old) <= LONGEST_RESPELLING:  # "up stairs" for "upstairs", "25" for "twenty five"
+        wanted = letters(old)[:COMPARED_LETTERS]
+        likeness, fewest = max(
+            (_likeness(wanted, letters(new[:size])[:COMPARED_LETTERS]), -size)
+            for size in range(1, min(len(new), LONGEST_RESPELLING) + 1)
+        )
+        if likeness >= SAME_LETTERS:
+            return -fewest
+    return min(len(old), len(new))
 
 
-def _ended_by(last: Word, words: list[Word], first: int, stop: int) -> int | None:
+def _spoken_by(last: Word, words: list[Word]) -> int | None:
     """How many of `words` were mostly spoken by the end of `last`, if the times can tell."""
     if last.end is None or last.rough:
         return None
-    count = first
-    for word in words[first:stop]:
+    for count, word in enumerate(words):
         if word.start is None or word.end is None or word.rough:
             return None
-        count += (word.start + word.end) / 2 <= last.end
-    return count
+        if (word.start + word.end) / 2 > last.end:
+            return count
+    return len(words) if last.end != last.start else None  # words of no length are made-up times
+
+
+def _likeness(mine: str, theirs: str) -> float:
+    return SequenceMatcher(None, mine, theirs, autojunk=False).ratio() if mine and theirs else 0.0

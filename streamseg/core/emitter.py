@@ -1,79 +1,98 @@
 """Builds one stream's events."""
 
+from typing import Any, TypeVar
+
 from msgspec import structs
 
+from streamseg.core.ledger import UNKNOWN_INDEX, Ledger, Record
 from streamseg.core.window import Slot
-from streamseg.events import Decision, DetailedSegment, Event, Origin, Reason, Segment, TurnEnd
+from streamseg.events import Correction, Decision, Event, Origin, Reason, Segment, TurnEnd
 from streamseg.options import Options
-from streamseg.writing.punctuation import ends_sentence, punctuate
+from streamseg.writing.punctuation import punctuate_all
+from streamseg.writing.spacing import join_words
+from streamseg.writing.spelling import letters
+
+Written = TypeVar("Written", Segment, Correction)
 
 
 class Emitter:
-    __slots__ = ("index", "options", "origin", "out", "speaker", "spoken_until", "starts_sentence")
+    __slots__ = ("index", "ledger", "options", "origin", "out", "speaker", "spoken_until", "starts_sentence")
 
     def __init__(self, options: Options, origin: Origin, out: list[Event]) -> None:
         self.options, self.origin, self.out = options, origin, out
+        self.ledger = Ledger()
         self.index = 0
         self.speaker: str | None = None
         self.starts_sentence = True
-        self.spoken_until: float | None = None
+        self.spoken_until: float | None = None  # when the last word that is out ended
+
+    def label(self, **labels: Any) -> None:
+        """Sets fields that every later event repeats."""
+        self.origin = structs.replace(self.origin, labels=self.origin.labels | labels)
 
     def segment(self, first: int, slots: list[Slot], reason: Reason) -> None:
-        origin, options, last = self.origin, self.options, slots[-1]
-        texts = self._punctuated(slots) if options.punctuate else [slot.word.text for slot in slots]
-        segment = Segment(
-            stream=origin.stream,
-            run=origin.run,
-            index=self.index,
-            text=" ".join(texts),
-            first=first,
-            last=first + len(slots) - 1,
-            start=slots[0].word.start,
-            end=last.word.end,
-            speaker=self.speaker,
-            score=_shown(last.score),
-            reason=reason,
-            siteId=origin.site,
-            sessionId=origin.session,
-        )
-        if options.details:
-            words = [structs.replace(slot.word, text=text) for slot, text in zip(slots, texts, strict=True)]
-            segment = DetailedSegment(**structs.asdict(segment), words=words, scores=[slot.score for slot in slots])
-        self.out.append(segment)
-        self.index, self.spoken_until = self.index + 1, last.word.end
+        record = Record(self.index, first, first + len(slots) - 1, slots, self.speaker, reason, self.starts_sentence)
+        if record.last >= self.ledger.guess_first:
+            self.ledger.keep(record)
+        segment, self.starts_sentence = self._write(Segment, record)
+        self._send(segment)
+        self.index += 1
+        self.spoken_until = segment.end
+
+    def correct(self, before: Record, after: Record) -> bool:
+        """Sends a correction if the segment reads otherwise now. Returns whether its words are other words."""
+        if after.slots and before.guessed == len(before.slots):  # its speaker was a guess too
+            after.speaker = after.slots[0].word.speaker or self.speaker
+        if (after.slots is before.slots and after.speaker == before.speaker) or before.index == UNKNOWN_INDEX:
+            return False
+        (old, _), (new, _) = self._write(Correction, before), self._write(Correction, after)
+        if (old.text, old.speaker) == (new.text, new.speaker):
+            return False
+        old_letters, new_letters = (letters([slot.word for slot in record.slots]) for record in (before, after))
+        new.minor = old_letters == new_letters
+        self._send(new)
+        return not new.minor
 
     def decision(self, index: int, slot: Slot) -> None:
-        origin = self.origin
-        self.out.append(
-            Decision(
-                stream=origin.stream,
-                run=origin.run,
-                word=index,
-                boundary=slot.cut is not None,
-                score=_shown(slot.score),
-                siteId=origin.site,
-                sessionId=origin.session,
-            )
+        stream, run = self.origin.stream, self.origin.run
+        self._send(
+            Decision(stream=stream, run=run, word=index, boundary=slot.cut is not None, score=_shown(slot.score))
         )
 
     def turn_end(self, last: int) -> None:
-        origin = self.origin
         self.starts_sentence = True
         if self.options.turn_ends:
-            self.out.append(
-                TurnEnd(stream=origin.stream, run=origin.run, last=last, siteId=origin.site, sessionId=origin.session)
-            )
+            self._send(TurnEnd(stream=self.origin.stream, run=self.origin.run, last=last))
 
-    def _punctuated(self, slots: list[Slot]) -> list[str]:
-        texts = []
-        for slot in slots:
-            text = punctuate(slot.word.text, slot.mark, self.starts_sentence)
-            # "plan b" and a full stop of our own is no initial.
-            self.starts_sentence = not text[-1].isalnum() and (
-                (slot.mark in (".", "?") and len(text) > len(slot.word.text)) or ends_sentence(text)
-            )
-            texts.append(text)
-        return texts
+    def _write(self, kind: type[Written], record: Record) -> tuple[Written, bool]:
+        """The event, and whether the word after it starts a sentence."""
+        slots, starts_sentence = record.slots, record.starts_sentence
+        texts = [slot.word.text for slot in slots]
+        if self.options.punctuate:
+            texts, starts_sentence = punctuate_all(texts, [slot.mark for slot in slots], starts_sentence)
+        event = kind(
+            stream=self.origin.stream,
+            run=self.origin.run,
+            index=record.index,
+            text=join_words(texts),
+            first=record.first,
+            last=record.last,
+            start=slots[0].word.start if slots else None,
+            end=slots[-1].word.end if slots else None,
+            speaker=record.speaker,
+            score=_shown(slots[-1].score) if slots else 0.0,
+            reason=record.reason,
+        )
+        if self.options.details:
+            event.words = [structs.replace(slot.word, text=text) for slot, text in zip(slots, texts, strict=True)]
+            event.scores = [slot.score for slot in slots]
+        return event, starts_sentence
+
+    def _send(self, event: Event) -> None:
+        if self.origin.labels:
+            for name, value in self.origin.labels.items():
+                setattr(event, name, value)
+        self.out.append(event)
 
 
 def _shown(score: float) -> float:

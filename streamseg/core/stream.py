@@ -1,259 +1,333 @@
-"""One speaker channel: applies updates and timers to its cutter. Time is an argument.
+"""One speaker channel: passes updates and the time to its hypothesis, its timers and its cutter.
 
-`guess` is the open hypothesis: every word since the last final. Its first `fed` words have gone into
-the cutter, and of those all but the cutter's pending ones are already out.
+Guessed words stand in one of three places: out in segments (the ledger), pending in the cutter's window, or
+held back here because they may not enter it yet.
 """
 
+import zlib
+from collections.abc import Iterable
 from math import inf
-from typing import Literal
 
+import msgspec
 from msgspec import Struct, structs
 
-from streamseg.core.alignment import emitted_end, says_again, spelling
 from streamseg.core.cutter import Cutter, CutterState
 from streamseg.core.emitter import Emitter
-from streamseg.core.pace import PROBES, REAL_PAUSE, SILENCE, SPEAKING_RATE, Pace
+from streamseg.core.hypothesis import Edit, Hypothesis
+from streamseg.core.judgement import FORGET_SECONDS
+from streamseg.core.ledger import NO_GUESS
 from streamseg.core.settings import Settings
+from streamseg.core.timers import REAL_PAUSE, SHORTEST_SILENCE, SPEAKING_RATE, Pace, Timers
 from streamseg.events import Event, Origin, Reason, Update, Word
 
-# "flushed": the turn ended on the guess. "spilt": a final left some of its emitted words out.
-# Either way the words are out, and are remembered only so that they do not come out twice.
-GuessStatus = Literal["open", "flushed", "spilt"]
+REPEAT_SECONDS = 10.0  # later than this, even the same words at the same times were probably said again
+
+_encode = msgspec.msgpack.Encoder().encode
 
 
 class Tally(Struct):
     """Counts over any number of streams."""
 
-    late_revisions: int = 0  # revisions that reached emitted words
+    late_revisions: int = 0  # finals that changed emitted words
 
 
 class StreamState(Struct, array_like=True):
     origin: Origin
     cutter: CutterState
+    hypothesis: Hypothesis
     index: int
     speaker: str | None
     starts_sentence: bool
-    guess: list[Word]
-    fed: int
-    status: GuessStatus
-    diarised: bool
+    finals_name_speakers: bool
     pace: Pace
+    ends_at_final: bool = False
+    last_final: int | None = None
 
 
 class Stream:
     __slots__ = (
+        "_ends_at_final",
+        "_finals_name_speakers",
+        "_last_final",
+        "_last_final_at",
         "cutter",
-        "diarised",
         "emitter",
-        "fed",
-        "guess",
-        "heard",
+        "hypothesis",
         "options",
-        "pace",
-        "probes",
-        "status",
         "tally",
+        "timers",
     )
 
     def __init__(self, settings: Settings, origin: Origin, out: list[Event], tally: Tally) -> None:
         self.options, self.tally = settings.options, tally
         self.emitter = Emitter(settings.options, origin, out)
         self.cutter = Cutter(settings, self.emitter)
-        self.guess: list[Word] = []
-        self.fed = 0
-        self.status: GuessStatus = "open"
-        self.diarised = False  # its finals name each word's speaker
-        self.pace = Pace()
-        self.heard = inf  # when the words last changed; infinite between turns
-        self.probes = 0  # how often the short timer has fired since
+        self.hypothesis = Hypothesis(self.emitter.ledger)
+        self.timers = Timers(Pace())
+        self._finals_name_speakers = False
+        self._ends_at_final = False  # the turn has ended, and waits only for the final of its last words
+        self._last_final: int | None = None  # a checksum of its words and times
+        self._last_final_at = -inf
 
     @property
-    def partial_open(self) -> bool:
-        return self.status == "open" and bool(self.guess)
+    def held_back(self) -> int:
+        """Words that have come but are not in the window."""
+        return self.hypothesis.unsent - self._guessed_in_window()
+
+    @property
+    def at_rest(self) -> bool:
+        """It owes no word and no correction."""
+        return self.timers.last_heard == inf and self.hypothesis.state != "left over"
+
+    # Words
+
+    def push(self, word: Word, now: float) -> None:
+        """The quick way to add one final word."""
+        timers = self.timers
+        if self.hypothesis.words or now - timers.last_heard > SHORTEST_SILENCE:
+            self._hear([word], True, now)
+        else:
+            timers.last_heard, timers.looks = now, 0
+            self.cutter.add(word)
+
+    def apply(self, update: Update, now: float) -> None:
+        if update.meta is not None:
+            self.emitter.label(meta=update.meta)
+        if update.speaker is not None and update.speaker != self.emitter.speaker:
+            self._change_speaker(update, now)
+        words = update.words
+        if update.attach and (fragment := self._attach(update.attach)):
+            words = fragment + (words or [])
+        if words is not None and not self._repeats_last_final(words, update.final, now):
+            self._hear(words, update.final, now)
+        if update.end_of_turn:
+            if update.final:
+                self.end_turn()
+            elif self.hypothesis.is_open and not self.options.corrections:
+                self._ends_at_final = True
+            else:
+                self._end_turn_on_silence("turn_end")
+
+    def end_turn(self, reason: Reason = "turn_end") -> None:
+        """Sends every word out, for good."""
+        if self.hypothesis.words:
+            self._carry_out(self.hypothesis.end("over"), reason)
+        self._close_turn(reason)
+
+    def _end_turn_on_silence(self, reason: Reason) -> None:
+        """Sends every word out. A final may still correct those of a partial."""
+        self._carry_out(self.hypothesis.end("silence" if self.options.corrections else "over"), reason)
+        self._close_turn(reason)
+
+    def _close_turn(self, reason: Reason) -> None:
+        self.cutter.end_turn(reason)
+        self.timers.last_heard, self._ends_at_final = inf, False
+
+    def _hear(self, words: list[Word], final: bool, now: float) -> None:
+        hypothesis = self.hypothesis
+        if final and not hypothesis.words:
+            if words:
+                self._learn_from_silence(words, now)
+                self._add_final(words)
+                self.timers.restart(now)
+            return
+        was_open, waited = hypothesis.is_open, now - self.timers.last_heard
+        if not was_open and words:
+            self._learn_from_silence(words, now)
+        before = self._unsent_texts()
+        position = self.cutter.window.first
+        self._carry_out(hypothesis.hear(words, final, now), "turn_end")
+        if final or self.cutter.window.first != position or self._unsent_texts() != before:
+            if was_open and waited > 0:
+                self.timers.pace.saw_partial_gap(waited)
+            self.timers.restart(now if self.cutter.in_turn or hypothesis.unsent else inf)
+        if final and self._ends_at_final:
+            self.end_turn()
+
+    def _unsent_texts(self) -> list[str]:
+        """Only a change in these is speech: recognisers repeat a partial through silence, and adjust its times."""
+        hypothesis = self.hypothesis
+        return [word.text for word in hypothesis.words[hypothesis.ledger.guessed :] + hypothesis.rival]
+
+    def _repeats_last_final(self, words: list[Word], final: bool, now: float) -> bool:
+        """Some recognisers send a final twice. Only exact times can tell that from the same words said again."""
+        if not words:
+            return False
+        start, end, last, checksum = words[0].start, words[-1].end, self._last_final, None
+        if final and start is not None and end is not None and start < end and not words[0].rough:
+            checksum = zlib.crc32(_encode(words))
+        recent = now - self._last_final_at <= REPEAT_SECONDS
+        self._last_final, self._last_final_at = checksum, now
+        return checksum is not None and checksum == last and recent
+
+    def _change_speaker(self, update: Update, now: float) -> None:
+        if self.emitter.speaker is not None:
+            if self.hypothesis.is_revised_by(update.words or [], update.final, now):  # the guess had the wrong speaker
+                self._take_back(self._guessed_in_window())
+                self.cutter.end_turn("turn_end")
+            else:
+                self.end_turn()
+        self.emitter.speaker = update.speaker
+
+    def _attach(self, text: str) -> list[Word]:
+        """Continues the last final word. If that is out already, the text becomes a word of its own."""
+        cutter, guessed = self.cutter, self._guessed_in_window()
+        if not self.emitter.ledger.guessed and min(cutter.pending, cutter.context.revisable) > guessed:
+            last = cutter.window.at(cutter.window.count - guessed - 1).word
+            cutter.rewind(guessed + 1)
+            cutter.add_last(structs.replace(last, text=last.text + text))
+            return []
+        return [Word(text)] if any(map(str.isalnum, text)) else []
+
+    # Edits
+
+    def _carry_out(self, edits: Iterable[Edit], reason: Reason) -> None:
+        cutter, ledger = self.cutter, self.emitter.ledger
+        for edit in edits:
+            if edit.changes:
+                self.tally.late_revisions += max([self.emitter.correct(*change) for change in edit.changes])
+            words = self._may_enter(edit.words) if edit.kind == "guess" else edit.words
+            words = words[self._keep_matching(words) :]
+            if edit.kind in ("final", "close"):
+                ledger.guess_first = NO_GUESS
+            elif ledger.guess_first == NO_GUESS:
+                ledger.guess_first = cutter.window.count
+            if edit.kind == "guess":
+                for word in self._with_speaker(words):
+                    cutter.add_guessed(word)
+            elif edit.kind == "final":
+                self._add_final(words)
+                cutter.release(cutter.decided)
+            else:
+                cutter.extend(self._with_speaker(words))
+                self._close_turn(reason)
+
+    def _guessed_in_window(self) -> int:
+        window = self.cutter.window
+        return max(0, window.count - max(window.first, self.emitter.ledger.guess_first))
+
+    def _keep_matching(self, words: list[Word]) -> int:
+        """Rewinds the window to its first guessed word that differs from `words`, and returns how many stay."""
+        window, guessed, kept = self.cutter.window, self._guessed_in_window(), 0
+        for slot in window.peek(window.count)[self.cutter.pending - guessed :][: len(words)]:
+            if slot.word != words[kept]:
+                break
+            kept += 1
+        self._take_back(guessed - kept)
+        return kept
+
+    def _take_back(self, words: int) -> None:
+        if words:
+            self.cutter.rewind(words)
+
+    def _may_enter(self, words: list[Word]) -> list[Word]:
+        """Those of a partial's words that may enter the window. The rest wait for their final."""
+        options = self.options
+        if not words or options.finals_only or not options.corrections or (options.details and words[0].start is None):
+            return []
+        speaker = words[0].speaker
+        if speaker is None:
+            return [] if self._finals_name_speakers else words  # then only its final can say who spoke
+        # A partial's change of speaker is too unsure to end a turn on.
+        return words[: next((i for i, word in enumerate(words) if word.speaker != speaker), len(words))]
+
+    def _add_final(self, words: list[Word]) -> None:
+        if words:
+            self._finals_name_speakers |= words[0].speaker is not None or words[-1].speaker is not None
+            words = self._with_speaker(words)
+            if len(words) > 1:
+                self.cutter.extend(words[:-1])
+            self.cutter.add_last(words[-1])
+
+    def _with_speaker(self, words: list[Word]) -> list[Word]:
+        """Ends a turn at each change of speaker, and returns the last speaker's words for the caller to add."""
+        if not words or (words[0].speaker is None and words[-1].speaker is None):
+            return words
+        emitter, first = self.emitter, 0
+        for index, word in enumerate(words):
+            if word.speaker is not None and word.speaker != emitter.speaker:
+                if emitter.speaker is not None:
+                    self.cutter.extend(words[first:index])
+                    self.cutter.end_turn("turn_end")
+                    first = index
+                emitter.speaker = word.speaker
+        return words[first:]
+
+    # Time
 
     @property
     def deadline(self) -> float:
         """When `tick` next has work to do."""
-        timeout = self.options.turn_timeout
-        if not timeout:
+        if not self.options.turn_timeout:
             return inf
-        if self.probes == len(PROBES):
-            return self.heard + timeout
-        return self.heard + min(timeout, PROBES[self.probes] + self.pace.lag(self.partial_open))
+        hypothesis = self.hypothesis
+        if not hypothesis.words:
+            return min(self.timers.next_look(False), self.timers.last_heard + self.options.turn_timeout)
+        return min(self.timers.next_look(hypothesis.is_open), self._timeout_at(), hypothesis.expires_at)
 
-    @property
-    def at_rest(self) -> bool:
-        return self.heard == inf
-
-    def postpone(self, seconds: float, now: float) -> None:
-        if self.heard != inf:
-            self.heard = min(self.heard + seconds, now)
-
-    def push(self, word: Word, now: float) -> None:
-        """The quick way to apply one final word."""
-        if self.guess or now - self.heard > SILENCE:
-            self.apply(Update([word]), now)
-        else:
-            self.heard, self.probes = now, 0
-            self.cutter.add(word)
-
-    def apply(self, update: Update, now: float) -> None:
-        words = update.words
-        if update.speaker is not None and update.speaker != self.emitter.speaker:
-            if self.emitter.speaker is not None:
-                self.end_turn()
-            self.emitter.speaker = update.speaker
-        if update.attach:
-            self._attach(update.attach, now)
-        if words is not None:
-            if self.guess or not update.final:
-                self._revise(words, update.final, now)
-            elif words:
-                self._note_arrival(words, now)
-                self._feed(words, final=True, closing=update.end_of_turn)
-                self.heard = now
-            if update.final and not words and self.guess and self.guess[0].start is None:
-                self.guess, self.fed = [], 0  # withdrawn, and without times a return would look like new speech
-        if update.end_of_turn:
-            self.end_turn(forget=update.final)
+    def _timeout_at(self) -> float:
+        timeout_at = self.timers.last_heard + self.options.turn_timeout
+        if self.hypothesis.is_open and not self.options.corrections:  # its final is awaited while it can still come
+            return max(timeout_at, self.hypothesis.heard_at + FORGET_SECONDS)
+        return timeout_at
 
     def tick(self, now: float) -> None:
-        timeout = self.options.turn_timeout
-        if timeout and now >= self.heard + timeout:
-            self.end_turn("timeout", forget=False)
-        while now >= self.deadline != inf:
-            self.probes += 1
-            if self.fed == len(self.guess):  # else the words that the silence follows are held back
-                self.cutter.cut_at_silence(PROBES[self.probes - 1])
+        if now < self.deadline:
+            return
+        if now >= self._timeout_at():
+            self._end_turn_on_silence("timeout")
+        if now >= self.hypothesis.expires_at:
+            self._carry_out(self.hypothesis.end("over"), "timeout")
+        while now >= self.timers.next_look(self.hypothesis.is_open):
+            silence = self.timers.take_look()
+            if not self.held_back:  # else the silence does not follow the words in the window
+                self.cutter.cut_at_silence(silence)
 
-    def end_turn(self, reason: Reason = "turn_end", forget: bool = True) -> None:
-        """Flushes every word. Unless `forget`, a final for the flushed partial may still follow."""
-        self._feed(self.guess[self.fed :], final=True, closing=True)
-        self.cutter.end_turn(reason)
-        self.heard = inf
-        if forget:
-            self.guess = []
-        self.fed = len(self.guess)
-        if self.status == "open":
-            self.status = "flushed"
+    def postpone(self, seconds: float, now: float) -> None:
+        """Leaves out a time that was not silence."""
+        if self.timers.last_heard != inf:
+            self.timers.last_heard = min(self.timers.last_heard + seconds, now)
+        self.hypothesis.heard_at = min(self.hypothesis.heard_at + seconds, now)
 
-    def _note_arrival(self, words: list[Word], now: float) -> None:
-        gap, self.probes = now - self.heard, 0
-        if self.partial_open:
-            if gap > 0:
-                self.pace.saw_partial_gap(gap)
-        elif words and gap > SILENCE * (1 if words[1:] else 2) and self.cutter.in_turn:
-            # (One word alone may simply have been a long one.)
-            if (end := self.cutter.spoken_until) is not None and words[0].start is not None:
-                self.pace.saw_silence(gap, words[0].start - end > REAL_PAUSE, timed=True)
+    def _learn_from_silence(self, words: list[Word], now: float) -> None:
+        """Notes whether the silence before these words was the speaker's, or only the recogniser's."""
+        silence, pace = now - self.timers.last_heard, self.timers.pace
+        # One word alone may simply have been a long one.
+        if silence <= SHORTEST_SILENCE * (1 if len(words) > 1 else 2) or not self.cutter.in_turn:
+            return
+        end, start = self.cutter.spoken_until, words[0].start
+        if end is not None and start is not None:
+            if start - end > REAL_PAUSE:
+                pace.saw_real_silence()
             else:
-                real = len(words) < SPEAKING_RATE * gap or self.cutter.looks_finished()
-                self.pace.saw_silence(gap, real, timed=False)
-
-    def _feed(self, words: list[Word], final: bool, closing: bool = False) -> None:
-        if not words:
-            return
-        cutter, emitter, first = self.cutter, self.emitter, 0
-        if words[0].speaker is not None or words[-1].speaker is not None:
-            self.diarised |= final
-            for index, word in enumerate(words):
-                if word.speaker is not None and word.speaker != emitter.speaker:
-                    if emitter.speaker is not None:
-                        cutter.extend(words[first:index])
-                        cutter.end_turn("turn_end")
-                        first = index
-                    emitter.speaker = word.speaker
-        if closing:
-            cutter.extend(words[first:])
-        elif final:
-            if len(words) > first + 1:
-                cutter.extend(words[first:-1])
-            cutter.add_last(words[-1])
+                pace.saw_false_silence(silence)
+        elif len(words) < SPEAKING_RATE * silence or self.cutter.looks_finished():
+            pace.saw_real_silence()
         else:
-            for word in words[first:]:
-                cutter.add_guessed(word)
+            pace.saw_suspect_silence(silence)
 
-    def _attach(self, text: str, now: float) -> None:
-        cutter = self.cutter
-        self._revise([], False, now)
-        if cutter.pending and cutter.context.revisable:
-            last = cutter.window.at(cutter.window.count - 1).word
-            cutter.rewind(1)
-            cutter.add_last(structs.replace(last, text=last.text + text))
-        elif any(map(str.isalnum, text)):  # too late to join its word, but not to be lost
-            self.apply(Update([Word(text, speaker=self.emitter.speaker)]), now)
-
-    def _revise(self, words: list[Word], final: bool, now: float) -> None:
-        """Replaces the guess."""
-        if self.status != "open" and not says_again(self.guess, words, strict=self.status == "spilt"):
-            if not words:
-                return
-            self.guess, self.fed = [], 0
-        old, cutter = self.guess, self.cutter
-        if not final and words[-1:] == old[-1:] and words == old:
-            return
-        emitted = max(0, self.fed - cutter.pending)
-        pending = old[emitted : self.fed]
-        covered, spilt = self._match_emitted(old[:emitted], pending, words)
-        fresh = words[covered : len(words) if final else self._feedable(words, covered)]
-        kept = 0
-        while kept < min(len(pending), len(fresh)) and pending[kept] == fresh[kept]:
-            kept += 1
-
-        changed = final or [word.text for word in words[covered:]] != [word.text for word in old[emitted:]]
-        if changed:
-            self._note_arrival(words[covered:], now)
-        if kept < len(pending):
-            cutter.rewind(len(pending) - kept)
-        self._feed(fresh[kept:], final)
-        if final:
-            cutter.release(cutter.decided)
-            self.guess, self.fed, self.status = spilt, len(spilt), "spilt"
-        else:
-            self.guess, self.fed = words + spilt, covered + len(fresh) + len(spilt)
-            if len(words) > covered:
-                self.status = "open"
-        if changed and (cutter.in_turn or self.fed < len(self.guess)):
-            self.heard = now
-
-    def _match_emitted(self, emitted: list[Word], pending: list[Word], words: list[Word]) -> tuple[int, list[Word]]:
-        """How many of `words` are already out, and the emitted words that lie beyond them."""
-        if words[: len(emitted)] == emitted:
-            return len(emitted), []
-        covered = emitted_end(emitted, pending, words)
-        spilt = emitted[emitted_end(words, [], emitted) if words else 0 :] if covered == len(words) else []
-        if covered + len(spilt) != len(emitted) or not all(
-            old.text == new.text or spelling([old]) == spelling([new])
-            for old, new in zip(emitted, words[:covered], strict=False)
-        ):
-            self.tally.late_revisions += 1
-        return covered, spilt
-
-    def _feedable(self, words: list[Word], first: int) -> int:
-        """Where a partial must stop going into the window, to wait for its final."""
-        if first == len(words):
-            return first
-        opening, options = words[first], self.options
-        if options.finals_only or (options.details and opening.start is None):
-            return first
-        if opening.speaker is None:
-            # Its final will say who spoke, and an emitted segment cannot be relabelled.
-            return first if self.diarised else len(words)
-        # A partial's change of speaker is too unsure to end a turn on.
-        return next((i for i in range(first, len(words)) if words[i].speaker != opening.speaker), len(words))
+    # Snapshots
 
     def save(self) -> StreamState:
         emitter = self.emitter
-        position = emitter.index, emitter.speaker, emitter.starts_sentence
         return StreamState(
-            emitter.origin, self.cutter.save(), *position, self.guess, self.fed, self.status, self.diarised, self.pace
+            origin=emitter.origin,
+            cutter=self.cutter.save(),
+            hypothesis=self.hypothesis,
+            index=emitter.index,
+            speaker=emitter.speaker,
+            starts_sentence=emitter.starts_sentence,
+            finals_name_speakers=self._finals_name_speakers,
+            pace=self.timers.pace,
+            ends_at_final=self._ends_at_final,
+            last_final=self._last_final,
         )
 
     def restore(self, saved: StreamState, now: float) -> None:
         emitter = self.emitter
         emitter.index, emitter.speaker, emitter.starts_sentence = saved.index, saved.speaker, saved.starts_sentence
-        self.guess, self.fed, self.status = saved.guess, saved.fed, saved.status
-        self.diarised, self.pace = saved.diarised, saved.pace
+        self.hypothesis, emitter.ledger = structs.replace(saved.hypothesis, heard_at=now), saved.hypothesis.ledger
+        self._finals_name_speakers, self._ends_at_final = saved.finals_name_speakers, saved.ends_at_final
+        self._last_final, self._last_final_at = saved.last_final, now
         self.cutter.restore(saved.cutter)
-        if self.cutter.in_turn or self.partial_open:
-            self.heard = now
+        self.timers = Timers(saved.pace, now if self.cutter.in_turn or self.hypothesis.is_open else inf)

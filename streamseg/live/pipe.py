@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from math import inf
 from time import monotonic
 
-from streamseg.core.pace import SILENCE
 from streamseg.core.settings import Settings
+from streamseg.core.timers import SHORTEST_SILENCE as SILENCE
 from streamseg.engine import Engine
 from streamseg.errors import InputError
 from streamseg.events import Update

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import msgpack
 import msgspec
 
-from streamseg.events import Event, Segment
+from streamseg.events import Correction, Event, Segment
 
 Writer = Callable[[list[Event]], bytes]
 
@@ -29,7 +29,14 @@ def printable(text: str) -> str:
 
 
 def _lines(events: list[Event]) -> str:
-    return "".join([event.text + "\n" for event in events if isinstance(event, Segment)])
+    """A line cannot be taken back, so a segment whose words have changed is printed again."""
+    return "".join(
+        [
+            event.text + "\n"
+            for event in events
+            if isinstance(event, Segment) or (isinstance(event, Correction) and event.text and not event.minor)
+        ]
+    )
 
 
 def make_writer(name: str, terminal: bool = False) -> Writer:

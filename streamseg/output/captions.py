@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from streamseg.errors import InputError
-from streamseg.events import DetailedSegment, Event, Word
+from streamseg.events import Event, Segment, Word
 from streamseg.output import printable
 
 LINE_CHARS = 42
@@ -26,15 +26,13 @@ class CaptionWriter:
         self._clock: float | None = None  # the end of the latest timed word
 
     def __call__(self, events: list[Event]) -> bytes:
-        cues = [
-            self._cue(words) for event in events if isinstance(event, DetailedSegment) for words in self._divide(event)
-        ]
+        cues = [self._cue(words) for event in events if isinstance(event, Segment) for words in self._divide(event)]
         header, self._header = self._header, ""
         return (header + "".join(cues)).encode()
 
-    def _divide(self, segment: DetailedSegment) -> Iterator[list[Word]]:
+    def _divide(self, segment: Segment) -> Iterator[list[Word]]:
         words, scores = [], []
-        for word, score in zip(self._timed(segment.words), segment.scores, strict=True):
+        for word, score in zip(self._timed(segment.words or []), segment.scores or [], strict=True):
             text = printable(word.text)
             for first in range(0, len(text), LINE_CHARS):  # a word longer than a line is broken
                 words.append(Word(text[first : first + LINE_CHARS], word.start, word.end))

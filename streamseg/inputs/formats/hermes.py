@@ -40,7 +40,7 @@ def origin(message: dict[str, Any]) -> Origin:
     site, session = label(address.siteId), label(address.sessionId)
     # Escaped, so that site "a/b" is not site "a" in session "b".
     name = "/".join(part.replace("%", "%25").replace("/", "%2F") for part in (site or "", session) if part is not None)
-    return Origin(name, site=site, session=session)
+    return Origin(name, labels={"siteId": site, "sessionId": session})
 
 
 class Hermes(Decoder):

@@ -1,0 +1,251 @@
+"""No revision loses a word: finals correct what is out, and new speech is not taken for a revision."""
+
+import json
+
+import pytest
+from helpers import corrected, fed, partial, run, speech, texts, words_of
+from recognisers import Recogniser, missing_finals, play
+from test_revisions import timed
+
+from streamseg import Segmenter
+from streamseg.events import Word
+from streamseg.output import make_writer
+from streamseg.writing.spelling import letters
+
+SAID = "so i called her and she said she was out but she would ring me back"
+
+
+def corrections(events):
+    return [event for event in events if event.type == "correction"]
+
+
+def growing(text, at):
+    words = text.split()
+    script = [(at + 0.3 * size, partial(" ".join(words[:size]))) for size in range(1, len(words) + 1)]
+    return [*script, (script[-1][0] + 0.3, {"text": text})]
+
+
+@pytest.mark.parametrize("has_times", [False, True])
+def test_every_final_of_a_badly_behaved_recogniser_stands_whole(has_times):
+    expected = extra = 0
+    for seed in range(20):
+        session = Recogniser(seed, speech(1000, seed), has_times).run()
+        options = [{}, {}, {"eager": True}, {"max_words": 5}][seed % 4]
+        words = corrected(play(session.messages, **options))
+        assert missing_finals(session.finals, words) == []
+        sent = sum(map(len, session.finals + session.abandoned))
+        assert len(words) >= 0.99 * sent
+        expected, extra = expected + sent, extra + max(0, len(words) - sent)
+    assert extra < 0.005 * expected
+
+
+@pytest.mark.parametrize("has_times", [False, True])
+def test_without_corrections_the_segments_alone_hold_every_final(has_times):
+    session = Recogniser(0, speech(2000), has_times).run()
+    events = play(session.messages, corrections=False)
+    assert (corrections(events), missing_finals(session.finals, words_of(events))) == ([], [])
+
+
+def test_a_correction_has_its_segments_place_and_the_finals_words():
+    events = fed(
+        [
+            timed("i do want it and she said she was out", final=False),
+            timed("i do not want it and she said she was out"),
+        ]
+    )
+    segment, [correction] = events[0], corrections(events)
+    assert (segment.text, correction.text, correction.minor) == ("i do want it", "i do not want it", False)
+    assert (correction.start, correction.end) == (0, 1.45)
+    for field in ("index", "first", "last", "score", "reason"):
+        assert getattr(correction, field) == getattr(segment, field)
+
+
+def test_only_the_segments_that_change_are_corrected():
+    words = speech(400)
+    final = [*words[:100], "zebra", *words[100:300], *words[301:]]
+    events = fed([partial(" ".join(words)), {"words": final}])
+    assert (len(corrections(events)), corrected(events)) == (2, final)
+
+
+def test_a_segment_that_begins_with_final_words_keeps_them():
+    events = fed(["so i", partial("cold her and she said she was out"), "called her and she said she was out"])
+    assert [event.text for event in corrections(events)] == ["so i called her"]
+
+
+def test_a_correction_is_punctuated_like_its_segment():
+    segmenter = Segmenter(punctuate=True)
+    segmenter.feed(partial("i cold her"), now=0)
+    assert texts(segmenter.tick(7)) == ["I cold her."]
+    assert [event.text for event in segmenter.feed("i have called her")] == ["I have called her."]
+
+
+def test_a_final_corrects_the_speaker():
+    events = fed([partial(SAID) | {"speaker": "A"}, {"text": SAID, "speaker": "B"}])
+    assert {event.speaker for event in {event.index: event for event in events}.values()} == {"B"}
+    assert (words_of(events), {event.minor for event in corrections(events)}) == (SAID.split(), {True})
+
+
+@pytest.mark.parametrize(
+    ("final", "lines"),
+    [
+        ("I have 25 chairs.", []),
+        ("i have twenty-five chairs", []),
+        ("i have 26 chairs", ["i have 26 chairs"]),
+        ("i have twenty five shares", ["i have twenty five shares"]),
+        ("", []),
+    ],
+)
+def test_text_output_prints_a_segment_again_only_for_other_words(final, lines):
+    events = play([(0, partial("i have twenty five chairs")), (7, {"text": final})])
+    assert corrected(events) == final.split()
+    assert make_writer("text")(events).decode().splitlines() == ["i have twenty five chairs", *lines]
+
+
+@pytest.mark.parametrize(
+    ("spoken", "written"),
+    [
+        ("nineteen eighty four", "1984"),
+        ("two thousand and five", "2005"),
+        ("twenty twenty", "2020"),
+        ("three hundred forty two thousand and six", "342,006"),
+        ("three point oh five percent", "3.05%"),
+        ("five dollars and twenty cents", "$5.20"),
+        ("the twenty first", "the 21st"),
+        ("ten o'clock", "10:00"),
+        ("four four seven one", "4471"),
+        ("two million", "2 million"),
+    ],
+)
+def test_spellings_of_one_number(spoken, written):
+    said, wrote, other = (letters(list(map(Word, text.split()))) for text in (spoken, written, "nine " + spoken))
+    assert said == wrote != other
+
+
+def test_words_that_a_final_leaves_out_are_taken_back_unless_they_return():
+    script = [(0, partial(SAID)), (0.3, {"text": "so i called her"})]
+    segmenter = Segmenter()
+    events = [event for at, message in script for event in segmenter.feed(message, now=at)] + segmenter.tick(2)
+    assert corrections(events) == []
+    assert corrected(events + segmenter.tick(4)) == "so i called her".split()
+    assert corrected(play([*script, (1, "good morning")])) == "so i called her good morning".split()
+    returned = play([*script, (1, SAID[16:])])
+    assert (corrections(returned), words_of(returned)) == ([], SAID.split())
+
+
+def test_a_last_word_that_a_final_drops_is_taken_back_at_once():
+    segmenter = Segmenter()
+    events = segmenter.feed(partial("call my mum uh"), now=0) + segmenter.tick(7) + segmenter.feed("call my mum")
+    assert corrected(events) == ["call", "my", "mum"]
+
+
+def test_a_guess_with_no_final_stands_as_its_last_partial():
+    last = SAID.replace("called", "never called") + " tonight"
+    assert corrected(fed([partial(SAID), partial(last)])) == last.split()
+
+
+def test_a_partial_that_slides_along_keeps_the_words_that_it_leaves_behind():
+    words = [f"{word}{number}" for number, word in enumerate(speech(120))]
+    assert corrected(fed([partial(" ".join(words[max(0, stop - 30) : stop])) for stop in range(5, 121, 5)])) == words
+
+
+def test_times_show_that_the_opening_of_a_guess_lost_its_own_final():
+    assert corrected(fed([timed(SAID, 10, final=False), timed(SAID[16:] + " tonight", 11.2)])) == [
+        *SAID.split(),
+        "tonight",
+    ]
+
+
+@pytest.mark.parametrize("wait", [0, 2, 5, 12, 300])
+def test_a_like_command_after_a_lost_final_is_new_speech(wait):
+    events = play([(0, partial("turn on the kitchen light")), *growing("turn off the bedroom light", wait)])
+    assert words_of(events) == corrected(events) == "turn on the kitchen light turn off the bedroom light".split()
+
+
+@pytest.mark.parametrize("wait", [2, 8, 300])
+def test_the_same_sentence_said_again_after_a_pause_is_new_speech(wait):
+    events = play([(0, partial("can you hear me")), *growing("can you hear me", wait)])
+    assert words_of(events) == 2 * "can you hear me".split()
+
+
+@pytest.mark.parametrize(
+    ("wait", "message", "times_said"),
+    [
+        (3, partial("see you"), 1),
+        (5, partial("see you"), 2),
+        (9, partial("see you soon"), 1),
+        (11, partial("see you soon"), 2),
+        (11, partial("see you soon then"), 1),
+        (29, {"text": "see you soon"}, 1),
+        (31, {"text": "see you soon"}, 2),
+        (3, {"text": "see"}, 1),
+        (5, {"text": "see"}, 2),
+    ],
+)
+def test_the_longer_the_wait_the_less_counts_as_a_revision(wait, message, times_said):
+    assert words_of(play([(0, partial("see you soon")), (wait, message)])).count("see") == times_said
+
+
+def test_a_guess_that_is_repeated_does_not_grow_old():
+    script = [(float(at), partial("see you soon")) for at in range(0, 100, 2)]
+    assert words_of(play([*script, (101, "see you soon")])) == ["see", "you", "soon"]
+
+
+@pytest.mark.parametrize(("wait", "words"), [(1, "they left"), (3, "hay loft they left")])
+def test_a_few_words_may_be_replaced_wholesale_but_only_promptly(wait, words):
+    assert corrected(play([(0, partial("hay loft")), (wait, "they left")])) == words.split()
+
+
+@pytest.mark.parametrize(("start", "kept"), [(0, True), (20, False)])
+def test_a_text_that_starts_when_the_guess_did_revises_it_unless_the_clock_is_young(start, kept):
+    events = fed(
+        [timed("wreck a nice beach today", start, final=False), timed("recognise speech to date", start + 0.1)]
+    )
+    assert corrected(events) == "wreck a nice beach today".split() * kept + "recognise speech to date".split()
+
+
+@pytest.mark.parametrize("start", [0, 40])
+def test_the_same_words_at_other_times_are_new_speech(start):
+    assert corrected(fed([timed(SAID, 20, final=False), timed(SAID, start)])) == 2 * SAID.split()
+
+
+@pytest.mark.parametrize(("scrap", "added"), [("yes", ["yes"]), ("so i", []), ("", [])])
+def test_a_scrap_that_is_still_undecided_at_the_end_comes_out_unless_it_repeats_the_guess(scrap, added):
+    assert corrected(fed([partial(SAID), partial(scrap)])) == SAID.split() + added
+
+
+def test_an_empty_final_after_a_scrap_withdraws_only_the_scrap():
+    assert corrected(fed([partial(SAID), partial("hm"), {"text": ""}])) == SAID.split()
+
+
+def test_a_final_repeated_with_its_times_is_one_final():
+    final, untimed = timed("the shop is shut", 1), {"text": "the shop is shut"}
+    assert len(words_of(play([(0, final), (1, {"text": "", "final": False}), (2, final)]))) == 4
+    assert len(words_of(play([(0, final), (60, final)]))) == 8
+    assert len(words_of(fed([final, final | {"final": False}, final]))) == 8
+    assert len(words_of(fed([untimed, untimed]))) == 8
+    assert len(words_of(fed(2 * [{"words": [{"word": "no", "start": 0, "end": 0}]}]))) == 2
+
+
+def test_without_corrections_a_partial_outwaits_the_turn_but_not_for_ever():
+    segmenter = Segmenter(corrections=False, turn_ends=True)
+    assert segmenter.feed(partial("i cold her") | {"end_of_turn": True}, now=0) + segmenter.tick(20) == []
+    assert [event.type for event in segmenter.feed("i called her")] == ["segment", "turn_end"]
+    segmenter.feed(partial("hello"), now=100)
+    assert (segmenter.tick(129), texts(segmenter.tick(131))) == ([], ["hello"])
+
+
+def test_a_flushed_guess_is_forgotten():
+    segmenter = Segmenter()
+    segmenter.feed(partial("my secret"), now=0)
+    engine = segmenter._engine
+    segmenter.tick(7)
+    assert b"secret" in bytes(engine.save(engine.source()))
+    segmenter.tick(31)
+    assert b"secret" not in bytes(engine.save(engine.source()))
+
+
+def test_a_file_waits_for_finals_and_a_pipe_is_corrected(tmp_path):
+    messages = [partial("i do want it and she said she was out"), {"text": "i do not want it and she said she was out"}]
+    (path := tmp_path / "call.jsonl").write_text("\n".join(map(json.dumps, messages)))
+    assert run(path).lines == ["i do not want it", "and she said she was out"]
+    assert run(stdin=path.read_text()).lines == ["i do want it", "i do not want it", "and she said she was out"]
