@@ -29,6 +29,7 @@ class Update(Struct, gc=False):
     speaker: str | None = None
     attach: str = ""  # continues the last word: late punctuation, or the rest of a word
     end_of_channel: bool = False
+    utterance: str | None = None  # the recogniser's name for the stretch of speech that these words are a version of
     new_session: bool = False  # the recogniser has started afresh: every channel's turn ends before this update
     meta: dict[str, Any] | None = None  # the stream's events repeat it from here on
 

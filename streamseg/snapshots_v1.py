@@ -65,7 +65,7 @@ class _Stream(Struct, array_like=True):
         ledger = Ledger(guess_first=first + pending - self.fed)
         if out := [Slot(word) for word in self.guess[: max(0, self.fed - pending)]]:
             ledger.keep(Record(UNKNOWN_INDEX, first - len(out), first - 1, out, self.speaker, "model", False))
-        return Hypothesis(ledger, _STATES[self.status], self.guess)
+        return Hypothesis(ledger, _STATES[self.status], self.guess, latest=self.guess)
 
 
 class _Source(Struct):

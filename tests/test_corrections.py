@@ -217,6 +217,16 @@ def test_an_empty_final_after_a_scrap_withdraws_only_the_scrap():
     assert corrected(fed([partial(SAID), partial("hm"), {"text": ""}])) == SAID.split()
 
 
+@pytest.mark.parametrize(("index", "kept"), [(7, False), (8, True)])
+def test_the_recognisers_own_numbering_says_whether_a_final_disowns_a_partial(index, kept):
+    def result(text, start, index, final):
+        times = [[word["word"], word["start"], word["end"]] for word in timed(text, start)["words"]]
+        return {"result_index": index, "results": [{"final": final, "alternatives": [{"timestamps": times}]}]}
+
+    events = fed([result("we get out voted", 20, 7, False), result("it never works", 22, index, True)])
+    assert corrected(events) == "we get out voted".split() * kept + "it never works".split()
+
+
 def test_a_final_repeated_with_its_times_is_one_final():
     final, untimed = timed("the shop is shut", 1), {"text": "the shop is shut"}
     assert len(words_of(play([(0, final), (1, {"text": "", "final": False}), (2, final)]))) == 4

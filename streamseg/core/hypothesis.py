@@ -22,7 +22,7 @@ from msgspec import Struct
 from streamseg.core import judgement
 from streamseg.core.alignment import Alignment
 from streamseg.core.ledger import Ledger, Record
-from streamseg.events import Word
+from streamseg.events import Update, Word
 
 State = Literal["empty", "open", "contested", "flushed", "left over"]
 Input = Literal[
@@ -92,6 +92,7 @@ class Hypothesis(Struct, array_like=True):
     state: State = "empty"
     words: list[Word] = []  # those that are out, as they went out, and then the latest guess at the rest
     rival: list[Word] = []
+    utterance: str | None = None  # the recogniser's own name for this guess, if it gives one
     heard_at: float = 0.0  # when the recogniser last sent this guess
     latest: list[Word] = []  # the last partial as it came
     shift: int | None = None  # how many more words than are out stand for them in `latest`, if it reaches so far
@@ -109,38 +110,37 @@ class Hypothesis(Struct, array_like=True):
     def expires_at(self) -> float:
         return self.heard_at + LIFETIMES.get(self.state, inf)
 
-    def is_revised_by(self, words: list[Word], final: bool, now: float) -> bool:
-        """Whether there is a guess, and these words are plainly another version of it."""
-        if not (self.words and words):
+    def is_revised_by(self, update: Update, now: float) -> bool:
+        """Whether there is a guess, and the update's words are plainly another version of it."""
+        if not (self.words and update.words):
             return False
-        verdict = judgement.by_the_clocks(self.words, words, final, now - self.heard_at)
-        return (verdict or judgement.against_closed_guess(Alignment(self.words, words))) == "revision"
+        verdict = self._proven(update, now) or judgement.against_closed_guess(Alignment(self.words, update.words))
+        return verdict == "revision"
 
-    # Each of these yields its edits one by one, and the stream must carry each out before it asks for the next.
+    # `hear` and `end` yield their edits one by one, and the stream carries each out before it asks for the next.
 
-    def hear(self, words: list[Word], final: bool, now: float) -> Iterator[Edit]:
+    def hear(self, update: Update, now: float) -> Iterator[Edit]:
         """Takes a partial or a final."""
+        words = update.words or []
+        texts = Alignment([], words, [])
         if self.words:
-            waited = now - self.heard_at
-            verdict = judgement.by_the_clocks(self.words, words, final, waited)
-            if verdict != "new speech" and not final and (covered := self._covered_as_before(words)) is not None:
+            verdict = self._proven(update, now)
+            if verdict != "new speech" and not update.final and (covered := self._covered_as_before(words)) is not None:
                 self.heard_at = now
                 yield self._revised(words, covered)
                 return
-            texts = Alignment(self.words, words)
-            verdict = verdict or self._judge(texts, final, waited)
-            if verdict == "new speech":
+            against_guess = Alignment(self.words, words)
+            verdict = verdict or self._judge(against_guess, update.final, now - self.heard_at)
+            if verdict == "new speech" and (words or update.final):
                 yield from self._step("over")
-            elif verdict == "revision" and (words or final):
-                self.heard_at = now
-                yield from self._step("final" if final else "partial", texts)
-                return
+            elif verdict == "revision" and (words or update.final):
+                texts = against_guess
             else:
-                yield from self._step("scrap", texts)
+                yield from self._step("scrap", against_guess)
                 return
-        if words:
-            self.heard_at = now
-            yield from self._step("final" if final else "partial", Alignment([], words, []))
+        if self.words or words:
+            self.heard_at, self.utterance = now, update.utterance
+            yield from self._step("final" if update.final else "partial", texts)
 
     def end(self, why: Literal["silence", "over"]) -> Iterator[Edit]:
         """Takes the end of the turn. A rival that is unlike the guess was new speech after all."""
@@ -159,6 +159,15 @@ class Hypothesis(Struct, array_like=True):
         opening = max(covered, (len(latest) + 1) // 2)
         return covered if words[:opening] == latest[:opening] else None
 
+    def _proven(self, update: Update, now: float) -> judgement.Verdict | None:
+        named = self.utterance is not None and update.utterance is not None and self.state != "left over"
+        if named and update.utterance != self.utterance:
+            return "new speech"
+        words = update.words or []
+        if named and judgement.clock_ran_on(self.words, words):  # else a new session may be using the name again
+            return "revision"
+        return judgement.by_the_clocks(self.words, words, update.final, now - self.heard_at)
+
     def _judge(self, texts: Alignment, final: bool, waited: float) -> judgement.Verdict:
         if self.state == "open":
             return judgement.against_open_guess(texts, final, waited)
@@ -171,7 +180,11 @@ class Hypothesis(Struct, array_like=True):
         action, self.state = RULES[self.state, given]
         out = self.ledger.guessed
         if action == "revise":
-            yield self._revised(texts.new, texts.place(out))
+            # A partial neither drops the guess's opening nor puts words before it: that is left to the final.
+            moved = judgement.moved_opening(texts)
+            if moved < 0:
+                texts = Alignment(self.words, self.words[:-moved] + texts.new)
+            yield self._revised(texts.new, max(texts.place(out), moved))
         elif action == "settle":
             yield self._settled(texts)
         elif action == "wait":
@@ -180,8 +193,7 @@ class Hypothesis(Struct, array_like=True):
             self.rival = []
             yield Edit(self.words[out:], "flush")
         elif action == "close":
-            changes = self._corrected_by_latest()
-            yield Edit(self._forget()[out:], "close", changes)
+            yield self._closed()
             self.ledger.clear()
         elif action == "retract":
             self._forget()
@@ -196,7 +208,8 @@ class Hypothesis(Struct, array_like=True):
 
     def _settled(self, texts: Alignment) -> Edit:
         out = self.ledger.guessed
-        if (passed := judgement.passed_over(texts)) and _spoken_before(self.words[passed - 1], texts.new[0]):
+        passed = -judgement.moved_opening(texts)
+        if passed > 0 and self.utterance is None and _spoken_before(self.words[passed - 1], texts.new[0]):
             texts = Alignment(self.words, self.words[:passed] + texts.new)  # their own final was lost
         covered, reached = _overlap(texts, out)
         # If the speaker had stopped, a final that is a word or two short has simply dropped them.
@@ -207,13 +220,13 @@ class Hypothesis(Struct, array_like=True):
             self.state, self.words = "left over", left_over
         return Edit(texts.new[covered:], "final", changes)
 
-    def _corrected_by_latest(self) -> list[tuple[Record, Record]]:
-        """With no final to come, the last partial is the best version. It takes no words from either end."""
+    def _closed(self) -> Edit:
+        """With no final to come, the last partial is the best version. Words beyond its end stand too."""
         texts = Alignment(self.words, self.latest)
-        if passed := judgement.passed_over(texts):
-            texts = Alignment(self.words, self.words[:passed] + self.latest)
         covered, reached = _overlap(texts, self.ledger.guessed)
-        return self.ledger.replace(reached, texts.new[:covered], texts)
+        changes = self.ledger.replace(reached, texts.new[:covered], texts)
+        self._forget()
+        return Edit(texts.new[covered:], "close", changes)
 
     def _forget(self) -> list[Word]:
         words = self.words

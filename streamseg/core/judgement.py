@@ -73,10 +73,16 @@ def against_closed_guess(texts: Alignment) -> Verdict:
     return "revision" if texts.shares(CLOSE_SHARE) else "new speech"
 
 
-def passed_over(texts: Alignment) -> int:
-    """How many words the guess has before the new text begins, if they are more than a false start."""
-    passed = texts.anchors[0].old - texts.anchors[0].new if texts.anchors else 0
-    return passed if passed > FEW_WORDS else 0
+def clock_ran_on(guess: list[Word], words: list[Word]) -> bool:
+    """Whether the times show that the recogniser has not restarted between the two."""
+    old, new = _span(guess), _span(words)
+    return old is not None and new is not None and (new[0] >= old[1] or new[0] >= old[0] > YOUNG_CLOCK)
+
+
+def moved_opening(texts: Alignment) -> int:
+    """How many words the new text has put before the guess, or below 0 left out. A few count as none."""
+    moved = texts.anchors[0].new - texts.anchors[0].old if texts.anchors else 0
+    return moved if abs(moved) > FEW_WORDS else 0
 
 
 def _by_the_words(texts: Alignment, final: bool, share: float) -> Verdict:

@@ -85,7 +85,7 @@ class Stream:
         """The quick way to add one final word."""
         timers = self.timers
         if self.hypothesis.words or now - timers.last_heard > SHORTEST_SILENCE:
-            self._hear([word], True, now)
+            self._hear(Update([word]), now)
         else:
             timers.last_heard, timers.looks = now, 0
             self.cutter.add(word)
@@ -95,11 +95,10 @@ class Stream:
             self.emitter.label(meta=update.meta)
         if update.speaker is not None and update.speaker != self.emitter.speaker:
             self._change_speaker(update, now)
-        words = update.words
         if update.attach and (fragment := self._attach(update.attach)):
-            words = fragment + (words or [])
-        if words is not None and not self._repeats_last_final(words, update.final, now):
-            self._hear(words, update.final, now)
+            update = structs.replace(update, words=fragment + (update.words or []))
+        if update.words is not None and not self._repeats_last_final(update.words, update.final, now):
+            self._hear(update, now)
         if update.end_of_turn:
             if update.final:
                 self.end_turn()
@@ -123,8 +122,8 @@ class Stream:
         self.cutter.end_turn(reason)
         self.timers.last_heard, self._ends_at_final = inf, False
 
-    def _hear(self, words: list[Word], final: bool, now: float) -> None:
-        hypothesis = self.hypothesis
+    def _hear(self, update: Update, now: float) -> None:
+        hypothesis, words, final = self.hypothesis, update.words or [], update.final
         if final and not hypothesis.words:
             if words:
                 self._learn_from_silence(words, now)
@@ -136,7 +135,7 @@ class Stream:
             self._learn_from_silence(words, now)
         before = self._unsent_texts()
         position = self.cutter.window.first
-        self._carry_out(hypothesis.hear(words, final, now), "turn_end")
+        self._carry_out(hypothesis.hear(update, now), "turn_end")
         if final or self.cutter.window.first != position or self._unsent_texts() != before:
             if was_open and waited > 0:
                 self.timers.pace.saw_partial_gap(waited)
@@ -162,7 +161,7 @@ class Stream:
 
     def _change_speaker(self, update: Update, now: float) -> None:
         if self.emitter.speaker is not None:
-            if self.hypothesis.is_revised_by(update.words or [], update.final, now):  # the guess had the wrong speaker
+            if self.hypothesis.is_revised_by(update, now):  # the guess had the wrong speaker
                 self._take_back(self._guessed_in_window())
                 self.cutter.end_turn("turn_end")
             else:
