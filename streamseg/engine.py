@@ -25,17 +25,20 @@ SourceKey = tuple[str, str]  # topic, stream name
 
 
 class Source:
-    __slots__ = ("alarm", "decoder", "key", "origin", "release_at", "streams", "topic")
+    __slots__ = ("alarm", "decoder", "held", "key", "origin", "release_at", "streams", "topic")
 
     def __init__(self, topic: str, origin: Origin, decoder: Decoder) -> None:
         self.topic, self.origin, self.decoder = topic, origin, decoder
         self.key: SourceKey = topic, origin.stream
         self.streams: dict[str | None, Stream] = {}
         self.release_at = inf  # when its decoder must give up the words that it holds
+        self.held = False  # input of its own is waiting, so it is not silent; call `update` after clearing this
         self.alarm = inf  # when the engine will next look at its timers
 
     @property
     def deadline(self) -> float:
+        if self.held:
+            return inf
         soonest = self.release_at
         for stream in self.streams.values():
             soonest = min(soonest, stream.deadline)
@@ -44,7 +47,7 @@ class Source:
     @property
     def at_rest(self) -> bool:
         """Forgetting it would lose nothing."""
-        return not self.decoder.holding and all(stream.at_rest for stream in self.streams.values())
+        return not (self.held or self.decoder.holding) and all(stream.at_rest for stream in self.streams.values())
 
 
 class Engine:

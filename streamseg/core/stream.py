@@ -75,6 +75,10 @@ class Stream:
         return self.hypothesis.unsent - self._guessed_in_window()
 
     @property
+    def open_partial_words(self) -> int:
+        return len(self.hypothesis.words)
+
+    @property
     def at_rest(self) -> bool:
         """It owes no word and no correction."""
         return self.timers.last_heard == inf and self.hypothesis.state != "left over"

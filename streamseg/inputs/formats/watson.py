@@ -5,7 +5,7 @@ from typing import ClassVar
 from msgspec import Struct, convert
 
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Message, Time, split_words, tidy
+from streamseg.inputs.base import Count, Decoder, Message, Time, split_words, tidy
 
 
 class Alternative(Struct):
@@ -20,6 +20,7 @@ class Result(Struct):
 
 class Response(Struct):
     results: list[Result] = []
+    result_index: Count = 0
 
 
 class Watson(Decoder):
@@ -34,11 +35,10 @@ class Watson(Decoder):
         return not message.keys().isdisjoint(("state", "speaker_labels", "warnings", "processing_metrics", "error"))
 
     def decode(self, message: Message, topic: str) -> list[Update]:
-        updates = []
-        for result in convert(message, Response).results:
+        response, updates = convert(message, Response), []
+        for index, result in enumerate(response.results, response.result_index):
             best = next(iter(result.alternatives), Alternative())
-            if best.timestamps is None:
-                updates.append(Update(split_words(best.transcript), result.final))
-            else:
-                updates.append(Update(tidy([Word(*entry) for entry in best.timestamps]), result.final))
+            timed = best.timestamps
+            words = split_words(best.transcript) if timed is None else tidy([Word(*entry) for entry in timed])
+            updates.append(Update(words, result.final, utterance=str(index)))
         return updates
