@@ -32,11 +32,13 @@ class Alignment:
     def reversed(self) -> "Alignment":
         return Alignment(self.new, self.old, [Anchor(new, old, size) for old, new, size in self.anchors])
 
+    def shared_words(self) -> int:
+        """How many different words the anchors hold."""
+        return len({key for first, _, size in self.anchors for key in spellings(self.old[first : first + size])})
+
     def shares(self, share: float) -> bool:
         """Whether this share of the shorter text is in the other. A word that is repeated counts once."""
-        old = spellings(self.old)
-        shared = {key for first, _, size in self.anchors for key in old[first : first + size]}
-        if len(shared) >= share * min(len(set(old)), len(set(spellings(self.new)))):
+        if self.shared_words() >= share * min(len(set(spellings(words))) for words in (self.old, self.new)):
             return True
         mine, theirs = (letters(words[:COMPARED_LETTERS])[:COMPARED_LETTERS] for words in (self.old, self.new))
         return _likeness(mine[: len(theirs)], theirs[: len(mine)]) >= SAME_LETTERS

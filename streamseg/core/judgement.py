@@ -81,8 +81,10 @@ def clock_ran_on(guess: list[Word], words: list[Word]) -> bool:
 
 def moved_opening(texts: Alignment) -> int:
     """How many words the new text has put before the guess, or below 0 left out. A few count as none."""
-    moved = texts.anchors[0].new - texts.anchors[0].old if texts.anchors else 0
-    return moved if abs(moved) > FEW_WORDS else 0
+    if not texts.anchors:
+        return 0
+    old, new, _ = texts.anchors[0]
+    return new - old if abs(new - old) > FEW_WORDS and texts.shared_words() > FEW_WORDS else 0
 
 
 def _by_the_words(texts: Alignment, final: bool, share: float) -> Verdict:
@@ -105,7 +107,7 @@ def _goes_on(guess: list[Word], words: list[Word]) -> bool:
 
 
 def _span(words: list[Word]) -> tuple[float, float] | None:
-    start, end = words[0].start, words[-1].end
+    start, end = (words[0].start, words[-1].end) if words else (None, None)
     return (start, end) if start is not None and end is not None and start < end else None
 
 
