@@ -9,7 +9,7 @@ from helpers import pushed, speech, texts, until
 
 from streamseg import OptionError
 from streamseg.demo.broker import free_port
-from streamseg.live.mqtt.config import Broker, identity
+from streamseg.live.mqtt.config import Broker
 from streamseg.live.mqtt.topics import Topics
 
 PASSWORD = "s3cret pass"
@@ -158,12 +158,3 @@ def test_a_bad_url_is_not_repeated(url):
     with pytest.raises(OptionError) as refusal:
         Broker.parse(url)
     assert "s3cret" not in str(refusal.value)
-
-
-def test_the_default_identity_follows_the_job():
-    def named(url="mqtt://a", filters=("x", "y"), prefix="out"):
-        return identity([Broker.parse(url)], Topics(filters, prefix), None, None)
-
-    assert named() == named("mqtt://user:password@a:1883", ("y", "x"))
-    others = [named(), named("mqtt://b"), named(filters=("x",)), named(prefix="other")]
-    assert len({name for name, _ in others}) == len({folder for _, folder in others}) == 4

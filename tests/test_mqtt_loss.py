@@ -11,8 +11,6 @@ import pytest
 from brokers import Relay
 from helpers import DATA, pushed, run, speech, texts, until
 
-from streamseg.live.mqtt.repeats import Packets, Sequence
-
 END = {"end_of_turn": True}
 WORDS = speech(600)
 NO_TIMERS = "--turn-timeout", "0"
@@ -123,22 +121,6 @@ def test_duplicates_are_dropped_but_repeated_text_and_a_restarted_count_are_not(
     assert "5 missing before 25" in service.log.read_text()
 
 
-def test_the_same_message_much_later_is_new_unless_redelivered():
-    sequence = Sequence()
-    sequence.add(0, 77, now=100.0)
-    assert [sequence.is_repeat(0, 77, flagged, now) for flagged, now in [(False, 101), (False, 160), (True, 160)]] == [
-        True,
-        False,
-        True,
-    ]
-
-
-def test_packet_ids_prove_nothing_on_a_broker_that_reuses_them():
-    packets = Packets()
-    packets.add(1, 77)
-    assert [packets.is_redelivery(1, 77, flagged) for flagged in (True, False, True)] == [True, False, False]
-
-
 def test_an_old_subscriptions_messages_are_dropped(broker, peer, start_service):
     assert start_service(broker.url, "--client-id", "one", "--topic", "old/#").stop() == 0
     peer.send("old/a", "hello\n\n")
@@ -192,7 +174,7 @@ def test_a_version_1_journal_opens_whole(broker, peer, start_service, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("script", ["PRAGMA user_version = 2; CREATE TABLE later (x)", None])
+@pytest.mark.parametrize("script", ["PRAGMA user_version = 3; CREATE TABLE later (x)", None])
 def test_a_later_or_damaged_journal_is_refused_and_left_alone(broker, tmp_path, script):
     path = tmp_path / "journal.sqlite"
     if script:

@@ -16,7 +16,7 @@ from streamseg.limits import DEFAULT_IDLE_TIMEOUT, MAX_STREAMS
 )
 @option("--topic", multiple=True, default=["asr/#"], metavar="FILTER", help="Topics to read; may be repeated.")
 @option("--out-prefix", default="segments", help="Input on topic T is answered on PREFIX/T.")
-@option("--client-id", help="[default: derived from the host, broker, topics and prefix]")
+@option("--client-id", help="Names the broker's session.  [default: the state folder's own]")
 @option("--state-dir", type=FOLDER, help="For the journal.  [default: in the user's state folder]")
 @option("--username", help="The password comes from STREAMSEG_PASSWORD or --password-file.")
 @option("--password-file", type=EXISTING_FILE, help="A file that holds the password.")
@@ -43,7 +43,8 @@ def mqtt(broker: tuple[str, ...], topic: tuple[str, ...], password_file: Path | 
     """
     import logging
 
-    from streamseg.live.mqtt.config import Broker, Config, identity, tls_context
+    from streamseg.live.mqtt.config import Broker, Config, tls_context
+    from streamseg.live.mqtt.job import claim
     from streamseg.live.mqtt.service import serve_until_signal
     from streamseg.live.mqtt.topics import Topics
 
@@ -53,22 +54,17 @@ def mqtt(broker: tuple[str, ...], topic: tuple[str, ...], password_file: Path | 
     username, password = take("username"), _password(password_file)
     if password and not (username or all(broker.username for broker in brokers)):
         raise click.UsageError("a password needs --username")
-    config = Config(
-        brokers,
-        topics,
-        *identity(brokers, topics, take("client_id"), take("state_dir")),
-        username=username,
-        password=password,
-        tls=tls_context(brokers, take("ca_file"), take("cert_file"), take("key_file")),
-        protocol=take("protocol"),
-        qos=take("qos"),
-        output=options["output"],
-        idle_timeout=take("idle_timeout"),
-        max_streams=take("max_streams"),
-    )
+    job = brokers, topics, take("client_id"), take("state_dir")
+    details = {name: take(name) for name in ("protocol", "qos", "idle_timeout", "max_streams")}
+    tls = tls_context(brokers, take("ca_file"), take("cert_file"), take("key_file"))
     host, port = take("metrics_host"), take("metrics_port")
+    settings = make_settings(**options)
     logging.basicConfig(format="streamseg: %(message)s", level=logging.INFO)
-    serve_until_signal(make_settings(**options), config, (host, port) if port else None)
+    with claim(*job) as (client_id, folder):
+        config = Config(
+            brokers, topics, client_id, folder, username, password, tls, output=options["output"], **details
+        )
+        serve_until_signal(settings, config, (host, port) if port else None)
 
 
 def _password(file: Path | None) -> str | None:

@@ -1,17 +1,13 @@
 """Where the service connects, as whom, and where it keeps its state."""
 
-import hashlib
-import socket
 import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-import platformdirs
-
 from streamseg.errors import OptionError
 from streamseg.limits import DEFAULT_IDLE_TIMEOUT, MAX_STREAMS
-from streamseg.live.mqtt.topics import STATUS_ROOT, Topics, check_name
+from streamseg.live.mqtt.topics import STATUS_ROOT, Topics
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 
@@ -70,18 +66,6 @@ class Config:
     @property
     def status_topic(self) -> str:
         return STATUS_ROOT + self.client_id
-
-
-def identity(brokers: list[Broker], topics: Topics, client_id: str | None, state_dir: Path | None) -> tuple[str, Path]:
-    """A client id and a state folder that are the same each time this host runs this job."""
-
-    def digest(*parts: object) -> str:
-        return hashlib.sha256(repr((socket.gethostname(), sorted(map(str, brokers)), parts)).encode()).hexdigest()[:12]
-
-    if client_id is None:
-        client_id = "streamseg-" + digest(sorted(topics.filters), topics.prefix)
-    check_name("--client-id", client_id)
-    return client_id, state_dir or platformdirs.user_state_path("streamseg") / digest(client_id)
 
 
 def tls_context(

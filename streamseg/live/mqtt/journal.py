@@ -1,157 +1,193 @@
-"""What the service must not forget, in SQLite.
+"""What the service must not forget, in SQLite. Every row has an id and a checksummed msgpack value (records.py).
 
-sources  each source's state, and the last log row that it includes
+sources  each source's state
 log      one row per commit: the messages taken in, the events to publish, and the last event delivered
-waiting  messages of a flooding source that are acknowledged but not yet taken in
-facts    the subscriptions, and the packet ids of log rows that have been deleted
-
-A source is saved whenever it emits. So replaying the log after a crash never emits anything twice,
-and is right even if the model or the options have changed in between.
+packets  the packet ids of log rows up to its id
+waiting  messages that are acknowledged but not yet taken in
+slices   what is left of large messages that are partly taken in
+aside    events that the broker will not take
+facts    the subscriptions, and what else is known of the broker
 """
 
+import mmap
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
+import zlib
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, Literal, NoReturn, TypeVar, get_args
 
-import filelock
 import msgspec
-from msgspec import Struct
+from msgspec import Raw
 
-from streamseg.engine import SourceKey
 from streamseg.errors import ServiceError
-from streamseg.live.mqtt.repeats import Sequence
+from streamseg.live.mqtt.records import PacketRun, Saved
+from streamseg.live.mqtt.repeats import PACKET_IDS, Sequence
 
-VERSION = 1
+VERSION = 2
 APPLICATION_ID = 0x53534547  # "SSEG"
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE sources (topic TEXT, name TEXT, upto INTEGER, state BLOB, PRIMARY KEY (topic, name));
-CREATE TABLE log (id INTEGER PRIMARY KEY, entry BLOB);
-CREATE TABLE waiting (id INTEGER PRIMARY KEY, message BLOB);
-CREATE TABLE facts (name TEXT PRIMARY KEY, value BLOB);
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
+FILE_NAME = "journal.sqlite"
 
+Table = Literal["sources", "log", "packets", "waiting", "slices", "aside", "facts"]
 T = TypeVar("T")
+
+_FAULTS = OSError, sqlite3.Error, ValueError, msgspec.DecodeError
 _encode = msgspec.msgpack.Encoder().encode
 
 
-class Incoming(Struct, array_like=True, gc=False):
-    topic: str
-    payload: bytes
-    arrival: float  # by the wall clock
-    redelivered: bool
-
-
-class Outgoing(Struct, array_like=True, gc=False):
-    number: int
-    topic: str  # of the input: the prefix is added on sending
-    payload: bytes
-
-
-class Entry(Struct, array_like=True):
-    taken: list[Incoming] = []
-    packets: list[tuple[int, int]] = []
-    events: list[Outgoing] = []
-    delivered: int = 0
-
-
-class Saved(Struct, array_like=True):
-    source: msgspec.Raw  # from `Engine.save`
-    msgpack: bool
-    sequence: Sequence
+def _checksum(row: object, data: bytes) -> bytes:
+    return zlib.crc32(data, zlib.crc32(str(row).encode())).to_bytes(4)
 
 
 class Journal:
+    """Changes take effect together, at `commit`."""
+
     def __init__(self, folder: Path) -> None:
-        self.path = folder / "journal.sqlite"
-        with self._errors():
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._lock = filelock.FileLock(folder / "lock", mode=0o600)
-            try:
-                self._lock.acquire(blocking=False)
-            except filelock.Timeout:
-                raise ServiceError(
-                    f"another streamseg is already running with the state folder {folder}; "
-                    "stop it, or give this one its own --client-id and --state-dir"
-                ) from None
-            self.path.touch(mode=0o600)  # SQLite gives its other files the same mode
-            self._db = db = sqlite3.connect(self.path, isolation_level=None)
-            db.execute("PRAGMA locking_mode = EXCLUSIVE")
-            if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                db.execute("PRAGMA auto_vacuum = INCREMENTAL")
-                db.executescript(_SCHEMA)
-            kind, version = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version"))
-            if (kind, version) != (APPLICATION_ID, VERSION):
-                raise ServiceError(
-                    f"{self.path} is not a version {VERSION} journal; upgrade streamseg, or see --state-dir"
-                )
-            db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
-
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
+        self.path = folder / FILE_NAME
+        self._failure: ServiceError | None = None
         try:
-            yield
-        except (OSError, sqlite3.Error, msgspec.DecodeError) as error:
-            raise ServiceError(f"the journal {self.path} cannot be used: {error}; see --state-dir") from None
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.path.touch(mode=0o600)  # SQLite gives its other files the same mode
+            self._db = sqlite3.connect(self.path)
+            try:
+                self._prepare()
+                self._tip = _map_tip(folder / "tip")
+            except BaseException:
+                self._db.close()
+                raise
+        except _FAULTS as error:
+            self._fail(error)
 
-    def _read(self, query: str, schema: type[T]) -> list[tuple[int, T]]:
-        with self._errors():
-            return [(number, msgspec.msgpack.decode(blob, type=schema)) for number, blob in self._db.execute(query)]
+    def _prepare(self) -> None:
+        db = self._db
+        db.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA secure_delete = ON")
+        if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+            db.executescript("PRAGMA auto_vacuum = INCREMENTAL; BEGIN")
+            self._create_tables()
+        kind, version = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version"))
+        if kind != APPLICATION_ID or not 1 <= version <= VERSION:
+            raise ServiceError(
+                f"{self.path} is not a journal of version {VERSION} or earlier; upgrade streamseg, or see --state-dir"
+            )
+        if db.execute("PRAGMA integrity_check").fetchone()[0] != "ok":
+            self._fail("its structure is damaged")
+        if version == 1:
+            self._upgrade_from_1()
+        db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")  # which also commits
 
-    def sources(self) -> list[tuple[int, Saved]]:
-        return self._read("SELECT upto, state FROM sources", Saved)
+    def _create_tables(self) -> None:
+        for table in get_args(Table):
+            kind = "TEXT" if table == "facts" else "INTEGER"
+            self._db.execute(f"CREATE TABLE {table} (id {kind} PRIMARY KEY, value BLOB)")
+        self._db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        self._db.execute(f"PRAGMA user_version = {VERSION}")
 
-    def log(self) -> list[tuple[int, Entry]]:
-        return self._read("SELECT id, entry FROM log ORDER BY id", Entry)
+    def _upgrade_from_1(self) -> None:
+        """Version 1 had no checksums, kept sources by name, and held all packet ids in one fact."""
+        db, old = self._db, {}
+        db.execute("BEGIN")
+        for name in ("sources", "log", "waiting", "facts"):
+            old[name] = db.execute(f"SELECT * FROM {name}").fetchall()
+            db.execute(f"DROP TABLE {name}")
+        self._create_tables()
+        for number, (_, _, row, state) in enumerate(old["sources"]):
+            self.put("sources", number, Saved(row, *msgspec.msgpack.decode(state, type=tuple[Raw, bool, Sequence])))
+        for table in ("log", "waiting"):
+            for row, value in old[table]:
+                self.put(table, row, Raw(value))
+        for name, value in old["facts"]:
+            if name == "packets":
+                newer, older, doubted = msgspec.msgpack.decode(value, type=tuple[dict[int, int], dict[int, int], int])
+                self.put("packets", 0, PacketRun([*older.items(), *newer.items()], 0 if doubted else PACKET_IDS))
+            else:
+                self.put("facts", name, Raw(value))
 
-    def waiting(self) -> list[tuple[int, Incoming]]:
-        return self._read("SELECT id, message FROM waiting ORDER BY id", Incoming)
+    def _fail(self, cause: object) -> NoReturn:
+        """SQLite may have dropped some of the open changes, so the rest must never be committed."""
+        self._failure = ServiceError(f"the journal {self.path} cannot be used: {cause}; see --state-dir")
+        raise self._failure from None
+
+    def _run(self, statement: str, *values: object) -> list[Any]:
+        try:
+            return self._db.execute(statement, values).fetchall()
+        except _FAULTS as error:
+            self._fail(error)
+
+    def read(self, table: Table, schema: type[T]) -> list[tuple[int, T]]:
+        rows = self._run(f"SELECT id, CAST(value AS BLOB) FROM {table} ORDER BY id")
+        for row, value in rows:
+            if not value or value[:4] != _checksum(row, value[4:]):
+                self._fail(f"a row of its {table} table is damaged")
+        try:
+            return [(row, msgspec.msgpack.decode(value[4:], type=schema)) for row, value in rows]
+        except _FAULTS as error:
+            self._fail(error)
 
     def fact(self, name: str, schema: type[T]) -> T:
-        found = self._read(f"SELECT 0, value FROM facts WHERE name = '{name}'", schema)
-        return found[0][1] if found else schema()
+        """The schema's empty value, if the fact is not known."""
+        facts: dict[Any, Raw] = dict(self.read("facts", Raw))
+        return msgspec.msgpack.decode(facts[name], type=schema) if name in facts else schema()
 
-    def set_fact(self, name: str, value: object) -> None:
-        with self._errors():
-            self._db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, _encode(value)))
+    def put(self, table: Table, row: int | str, value: object) -> None:
+        data = _encode(value)
+        self._run(
+            f"INSERT INTO {table} VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value",
+            row,
+            _checksum(row, data) + data,
+        )
 
-    def commit(
-        self, row: int, entry: Entry, sources: dict[SourceKey, Saved | None], waiting: dict[int, Incoming | None]
-    ) -> None:
-        """All or nothing. None deletes a source or a waiting message."""
-        db = self._db
-        with self._errors():
-            if sources or waiting:
-                db.execute("BEGIN")
-            db.execute("INSERT INTO log VALUES (?, ?)", (row, _encode(entry)))
-            for key, saved in sources.items():
-                if saved is None:
-                    db.execute("DELETE FROM sources WHERE topic = ? AND name = ?", key)
-                else:
-                    db.execute(
-                        "INSERT INTO sources VALUES (?, ?, ?, ?) "
-                        "ON CONFLICT DO UPDATE SET upto = excluded.upto, state = excluded.state",
-                        (*key, row, _encode(saved)),
-                    )
-            for number, message in waiting.items():
-                if message is None:
-                    db.execute("DELETE FROM waiting WHERE id = ?", (number,))
-                else:
-                    db.execute("INSERT INTO waiting VALUES (?, ?)", (number, _encode(message)))
-            db.commit()
+    def delete(self, table: Table, row: int) -> None:
+        self._run(f"DELETE FROM {table} WHERE id = ?", row)
 
-    def forget(self, before: int, scrub: bool) -> None:
-        """Deletes old log rows. With `scrub`, their text leaves the files too."""
-        with self._errors():
-            self._db.execute("DELETE FROM log WHERE id < ?", (before,))
-            if scrub:
-                self._db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+    def delete_before(self, table: Table, row: int) -> None:
+        self._run(f"DELETE FROM {table} WHERE id < ?", row)
+
+    @property
+    def changed(self) -> bool:
+        return self._db.in_transaction
+
+    @property
+    def tip(self) -> int:
+        """The log row of the last commit. SQLite drops a damaged end of its write-ahead log without a word."""
+        return int.from_bytes(self._tip[:])
+
+    def commit(self, row: int) -> None:
+        if self._failure:
+            raise self._failure
+        self._run("COMMIT")
+        self._tip[:] = row.to_bytes(8)
+
+    def scrub(self) -> None:
+        """Makes deleted text leave the files. Call it straight after a commit."""
+        try:
+            self._db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+        except _FAULTS as error:
+            self._fail(error)
 
     def close(self) -> None:
         self._db.close()
-        self._lock.release()
+        self._tip.close()
+
+
+def _map_tip(path: Path) -> mmap.mmap:
+    path.touch(mode=0o600)
+    with path.open("r+b") as file:
+        if len(file.read()) != 8:
+            file.truncate(0)
+            file.seek(0)
+            file.write(bytes(8))
+            file.flush()
+        return mmap.mmap(file.fileno(), 8)
+
+
+def version_1_subscriptions(folder: Path) -> list[str]:
+    """What a journal that has not been upgraded was reading; nothing if there is no such journal."""
+    if not (folder / FILE_NAME).exists():
+        return []
+    db = sqlite3.connect(folder / FILE_NAME)
+    try:
+        db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        found = db.execute("SELECT value FROM facts WHERE name = 'subscriptions'").fetchone()
+        return msgspec.msgpack.decode(found[0], type=list[str]) if found else []
+    except _FAULTS:
+        return []
+    finally:
+        db.close()

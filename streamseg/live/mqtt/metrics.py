@@ -15,6 +15,7 @@ _COUNTERS = {
     "messages": "Input messages taken in.",
     "words": "Words that have come out in segments.",
     "segments": "Segments emitted.",
+    "corrections": "Corrections emitted.",
     "reconnects": "Connections to the broker after the first.",
     "rejects": "Messages refused as malformed or over a limit.",
     "repeats": "Messages dropped as repeats.",

@@ -1,12 +1,14 @@
-"""Keeps a worker connected: reconnects, subscribes, publishes its events and runs its timers."""
+"""Keeps a worker connected: reconnects, subscribes, and passes messages and events between it and the broker."""
 
 import asyncio
 import gc
 import random
 import signal
 import time
-from collections import deque
+import zlib
 from contextlib import closing, suppress
+from itertools import cycle
+from math import inf
 from time import monotonic
 
 import aiomqtt
@@ -16,15 +18,21 @@ from streamseg.core.settings import Settings
 from streamseg.engine import Source
 from streamseg.errors import ServiceError
 from streamseg.live.driver import Driver
-from streamseg.live.mqtt.config import Config
-from streamseg.live.mqtt.connection import OFFLINE, ONLINE, Connection
-from streamseg.live.mqtt.journal import Journal, Outgoing
+from streamseg.live.mqtt.config import Broker, Config
+from streamseg.live.mqtt.connection import Connection, Refused, Terms
+from streamseg.live.mqtt.courier import Courier
+from streamseg.live.mqtt.journal import Journal
 from streamseg.live.mqtt.metrics import Metrics, log
+from streamseg.live.mqtt.presence import OFFLINE, Presence
+from streamseg.live.mqtt.repeats import Outage
+from streamseg.live.mqtt.topics import CARD_ROOT
 from streamseg.live.mqtt.worker import Worker
 
 ROUND_SECONDS = 0.04
+TRIM_SECONDS, SCRUB_SECONDS, RETRY_ASIDE_SECONDS = 1.0, 4.0, 600.0
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.1, 5.0
-QUIET_SECONDS, LONGEST_CATCH_UP = 0.5, 60.0
+KEEPALIVE_SECONDS = 10  # the least that mosquitto can be set to demand
+LOOK_SECONDS, QUIET_SECONDS, LONGEST_CATCH_UP = 0.1, 0.5, 60.0
 GOODBYE_SECONDS = 5.0
 # Under load from many streams, a short nap lets messages gather: a batch costs little more than one message.
 NAP_SECONDS, NAP_ABOVE_STREAMS, NAP_ABOVE_PER_ROUND, NAP_BELOW_BATCH = 0.003, 50, 20, 16
@@ -33,168 +41,213 @@ NAP_SECONDS, NAP_ABOVE_STREAMS, NAP_ABOVE_PER_ROUND, NAP_BELOW_BATCH = 0.003, 50
 class Service:
     def __init__(self, worker: Worker, config: Config, journal: Journal, metrics: Metrics) -> None:
         self._worker, self._config, self._journal, self._metrics = worker, config, journal, metrics
-        self._connection: Connection | None = None
-        self._unsent: deque[Outgoing] = deque()
-        self._in_flight: dict[int, int] = {}  # packet id -> event number, oldest first
-        self._last_sent = 0
-        self._catching_up = True
-        self._heard = self._batch_began = 0.0
-        self._batch = self._this_round = self._last_round = 0
-        self._stopping = False
-        self._connections = 0
         self._driver = Driver(worker.engine, self._fired)
+        self._presence = Presence(config, journal)
+        self._courier = Courier(worker.outbox, self._presence, journal, metrics, config.topics.prefix)
+        self._connection: Connection | None = None
+        self._terms = Terms()
+        self._keepalive = KEEPALIVE_SECONDS
+        self._catching_up = True
+        self._batch_began = self._heard = self._lost_at = 0.0
+        self._batch = self._this_round = self._last_round = self._connections = 0
+        self._done_at: dict[str, float] = {}
+        self._last_problem = ""
 
     async def run(self) -> None:
         """Runs until cancelled, and then publishes what is decided before it goes."""
         self._driver.pause()
         await self._driver.run(self._stay_connected())
 
+    # Connections
+
+    async def _stay_connected(self) -> None:
+        backoff = FIRST_BACKOFF
+        for broker in cycle(self._config.brokers):
+            began, aside = monotonic(), len(self._worker.outbox.aside)
+            # A broker may refuse our will, and on MQTT 3.1.1 it does so by hanging up.
+            if not self._presence.enabled or await self._visit(broker, with_will=True):
+                await self._visit(broker, with_will=False)
+            self._end_round(monotonic())
+            fresh_start = monotonic() - began > 2 * LONGEST_BACKOFF or len(self._worker.outbox.aside) > aside
+            backoff = FIRST_BACKOFF if fresh_start else min(1.6 * backoff, LONGEST_BACKOFF)
+            await asyncio.sleep(backoff * random.uniform(0.5, 1))
+
+    async def _visit(self, broker: Broker, with_will: bool) -> bool:
+        """Serves one connection to its end. Returns whether the will may be why the broker turned it down."""
+        will = aiomqtt.Will(self._config.status_topic, OFFLINE, qos=1, retain=True) if with_will else None
+        connection = self._connection = Connection(self._config, broker, self, will, self._keepalive)
+        began = monotonic()
+        try:
+            await connection.open()
+            await self._serve(connection)
+        except (Refused, ConnectionError) as error:
+            if with_will and connection.reached and not connection.accepted:
+                return True
+            if isinstance(error, Refused):
+                raise
+            if (problem := f"{broker}: {error}") != self._last_problem:
+                log.warning("%s; trying again", problem)
+            self._last_problem = problem
+        finally:
+            self._driver.pause()
+            connection.abandon()
+            self._connection, self._catching_up = None, True
+        if connection.accepted:
+            self._lost_at = time.time()
+        explained = self._courier.lost() or not connection.accepted
+        self._presence.cut_off(None if explained else monotonic() - began)
+        self._stop_if_displaced(broker)
+        return False
+
+    async def _serve(self, connection: Connection) -> None:
+        if self._terms.keepalive < self._keepalive:  # paho takes a new one only for a new connection
+            self._keepalive = int(self._terms.keepalive)
+            await connection.leave()
+            raise ConnectionError(f"it asks for a keep-alive of {self._keepalive} s")
+        try:
+            await self._subscribe(connection)
+            catching_up = asyncio.create_task(self._catch_up(connection))
+            try:
+                await connection.wait(self._keep_house(connection))
+            finally:
+                catching_up.cancel()
+        except (asyncio.CancelledError, ServiceError):
+            with suppress(ConnectionError):
+                await self._say_goodbye(connection)
+            raise
+
+    async def _subscribe(self, connection: Connection) -> None:
+        config, broker, terms = self._config, connection.broker, self._terms
+        wanted = config.topics.subscriptions
+        if stale := [text for text in self._journal.fact("subscriptions", list[str]) if text not in wanted]:
+            await connection.unsubscribe(stale)
+        self._journal.put("facts", "subscriptions", wanted)
+        cards = [(CARD_ROOT + "#", 1)] if self._presence.enabled else []
+        try:
+            codes = await connection.subscribe([(text, config.qos) for text in wanted] + cards)
+        except ConnectionError:
+            self._presence.unanswered()
+            raise
+        for text, code in zip(wanted, codes, strict=False):
+            if code >= 128:
+                raise ServiceError(f"{broker} refused the subscription to {text} (reason code {code})")
+            if code < config.qos:
+                log.warning("%s grants only QoS 0 on %s, so words can be lost", broker, text)
+        # MQTT 3.1.1 shows the broker's highest QoS only in what it grants.
+        terms.qos = min(terms.qos, max((code for code in codes if code < 128), default=0))
+        self._courier.start(connection.send, terms, config.qos)
+        self._courier.announce(self._presence.greeting(retains=connection.has_will))
+        connection.flush()
+        self._last_problem = ""
+        log.info("connected to %s as %s; reading %s", broker, config.client_id, " ".join(config.topics.filters))
+
+    async def _catch_up(self, connection: Connection) -> None:
+        """Starts the timers once the broker's queue is read: when it is quiet, or a round trip brings nothing."""
+        began = self._heard = monotonic()
+        with suppress(ConnectionError, ServiceError):
+            while monotonic() - self._heard < QUIET_SECONDS and monotonic() - began < LONGEST_CATCH_UP:
+                heard = self._heard
+                await asyncio.sleep(LOOK_SECONDS)
+                if self._heard != heard:
+                    heard = self._heard
+                    await connection.unsubscribe([self._config.topics.prefix + "nothing"])
+                    if self._heard == heard:
+                        break
+        if not connection.ended:
+            self._catching_up = False
+            self._worker.resume(monotonic())
+            self._driver.resume()
+
+    async def _keep_house(self, connection: Connection) -> None:
+        worker = self._worker
+        while True:
+            await asyncio.sleep(0 if worker.has_work else ROUND_SECONDS)
+            if worker.has_work:
+                worker.work()
+            if self._presence.displaced:
+                connection.takes_input = False
+                worker.free_idle(inf)  # words that were meant for the other service would else be stranded here
+                self._stop_if_displaced(connection.broker)
+            if not worker.has_work or self._is_due("round", ROUND_SECONDS):
+                self._end_round(monotonic())
+            connection.flush()
+
+    def _end_round(self, now: float) -> None:
+        worker = self._worker
+        self._last_round, self._this_round = self._this_round, 0
+        worker.end_round(now)
+        if self._is_due("trim", TRIM_SECONDS):
+            if not self._catching_up:
+                worker.free_idle(now)
+            worker.trim()
+            if self._is_due("scrub", SCRUB_SECONDS):
+                worker.scrub()
+            if self._is_due("retry", RETRY_ASIDE_SECONDS):
+                self._courier.retry_aside()
+
+    def _is_due(self, chore: str, seconds: float) -> bool:
+        now = monotonic()
+        if due := now - self._done_at.setdefault(chore, now) >= seconds:
+            self._done_at[chore] = now
+        return due
+
+    def _stop_if_displaced(self, broker: Broker) -> None:
+        if self._presence.displaced:
+            raise ServiceError(
+                f"{broker}: another client is using the id {self._config.client_id}, and the two cut each other off; "
+                "stop it, or give this one its own --client-id"
+            )
+
+    async def _say_goodbye(self, connection: Connection) -> None:
+        self._driver.pause()
+        self._courier.announce(self._presence.farewell())
+        connection.flush()
+        deadline = monotonic() + GOODBYE_SECONDS
+        while not (self._courier.idle or connection.ended) and monotonic() < deadline:
+            await asyncio.sleep(0.01)
+        await connection.leave()
+
     def _fired(self, source: Source) -> None:
         self._worker.emit(source)
         if self._connection:
             self._connection.flush_soon()
 
-    async def _stay_connected(self) -> None:
-        backoff, attempt, last_problem = FIRST_BACKOFF, 0, ""
-        while True:
-            broker = self._config.brokers[attempt % len(self._config.brokers)]
-            connection, began = Connection(self._config, broker, self), monotonic()
-            self._connection = connection
-            try:
-                async with connection:
-                    last_problem = ""
-                    await self._serve(connection)
-            except aiomqtt.MqttError as error:
-                if (problem := f"{broker}: {connection.explain(error)}") != last_problem:
-                    log.warning("%s; trying again", problem)
-                last_problem = problem
-            finally:
-                self._driver.pause()
-                connection.abandon()
-                self._connection = None
-            if self._stopping:
-                return
-            attempt += 1
-            backoff = (
-                FIRST_BACKOFF if monotonic() - began > 2 * LONGEST_BACKOFF else min(1.6 * backoff, LONGEST_BACKOFF)
-            )
-            await asyncio.sleep(backoff * random.uniform(0.5, 1))
+    # The connection's listener
 
-    async def _serve(self, connection: Connection) -> None:
-        subscribing = asyncio.create_task(self._subscribe(connection))
-        try:
-            await asyncio.wait([subscribing, connection.closed], return_when=asyncio.FIRST_COMPLETED)
-            if subscribing.done():
-                subscribing.result()
-                await self._keep_time(connection)
-            connection.closed.result()
-        except asyncio.CancelledError:
-            self._stopping = True
-            await self._say_goodbye(connection)
-            raise
-        except ServiceError:
-            await self._say_goodbye(connection)
-            raise
-        finally:
-            subscribing.cancel()
-
-    async def _subscribe(self, connection: Connection) -> None:
-        config = self._config
-        wanted = config.topics.subscriptions
-        if stale := [text for text in self._journal.fact("subscriptions", list[str]) if text not in wanted]:
-            await connection.unsubscribe(stale)
-        self._journal.set_fact("subscriptions", wanted)
-        # Our own status comes back behind the backlog, and so marks its end. Being refused it is no harm.
-        codes = await connection.subscribe([(text, config.qos) for text in [*wanted, config.status_topic]])
-        for text, code in zip(wanted, codes, strict=False):
-            if getattr(code, "value", code) >= 128:  # type: ignore[operator]
-                raise ServiceError(f"{connection.broker} refused the subscription to {text}: {code}")
-        connection.send(config.status_topic, ONLINE, qos=1, retain=True)
-        log.info(
-            "connected to %s as %s; reading %s", connection.broker, config.client_id, " ".join(config.topics.filters)
-        )
-
-    async def _keep_time(self, connection: Connection) -> None:
-        worker = self._worker
-        began = self._heard = last_round = last_chore = monotonic()
-        while not connection.closed.done():
-            if worker.backlog.queues:
-                worker.work_off_backlog()
-                connection.flush()
-                await asyncio.sleep(0)
-                if monotonic() - last_round < ROUND_SECONDS:
-                    continue
-            else:
-                await asyncio.sleep(ROUND_SECONDS)
-            now = monotonic()
-            if now - self._heard > QUIET_SECONDS or now - began > LONGEST_CATCH_UP:
-                self._caught_up()
-            last_round, self._last_round, self._this_round = now, self._this_round, 0
-            worker.backlog.new_round()
-            if not self._catching_up and not connection.closed.done() and now - last_chore > 1:
-                worker.free_idle(now)
-            worker.save_stale(now)
-            connection.flush()
-            if now - last_chore > 1 and not connection.closed.done():
-                last_chore = now
-                worker.trim_log()
-
-    async def _say_goodbye(self, connection: Connection) -> None:
-        self._driver.pause()
-        deadline = monotonic() + GOODBYE_SECONDS
-        if not connection.closed.done():
-            self._in_flight[connection.send(self._config.status_topic, OFFLINE, qos=1, retain=True)] = (
-                self._last_sent + 1
-            )
-            connection.flush()
-        while (self._unsent or self._in_flight) and not connection.closed.done() and monotonic() < deadline:
-            await asyncio.sleep(0.01)
-
-    def _caught_up(self) -> None:
-        if self._catching_up:
-            self._catching_up = False
-            self._worker.resume(monotonic())
-            self._driver.resume()
-
-    # The connection's listener.
-
-    def connected(self, session_present: bool) -> None:
-        self._metrics.counts["reconnects"] = self._connections
+    def connected(self, terms: Terms) -> None:
+        self._terms, self._metrics.counts["reconnects"] = terms, self._connections
         self._connections += 1
-        self._worker.commit()
-        self._unsent, self._in_flight, self._catching_up = deque(self._worker.outbox), {}, True
-        if not session_present:
-            self._worker.new_session()
+        if not terms.session_present and self._journal.fact("subscriptions", list[str]):
+            log.warning("the broker has forgotten our session, so words sent since it last had one are lost")
+        if not terms.session_seconds:
+            log.warning("the broker keeps no session, so words sent while we are away will be lost")
+        if self._lost_at:
+            self._worker.outage = Outage(self._lost_at, time.time())
+        self._worker.new_connection(terms.session_present)
 
-    def received(self, message: MQTTMessage) -> None:
-        if message.retain:
-            return
-        if not self._batch:
-            self._heard = self._batch_began = monotonic()
-        self._batch += 1
-        try:
-            topic = message.topic
-        except UnicodeDecodeError:
-            return
-        if self._catching_up and topic == self._config.status_topic and message.payload == ONLINE:
-            self._caught_up()
-        self._worker.receive(topic, bytes(message.payload), message.mid, message.dup)
+    def received(self, messages: list[MQTTMessage]) -> None:
+        self._heard = self._batch_began = monotonic()
+        self._batch = len(messages)
+        worker, presence, topics = self._worker, self._presence, [_topic(message) for message in messages]
+        packets = [
+            (message.mid, zlib.crc32(message.payload, zlib.crc32(topic.encode())), message.dup)
+            for message, topic in zip(messages, topics, strict=True)
+        ]
+        for message, topic, repeat in zip(messages, topics, worker.redelivered(packets), strict=True):
+            if topic.startswith(CARD_ROOT):
+                self._courier.announce(presence.read(topic, bytes(message.payload)))
+            elif not (repeat or message.retain or presence.is_neighbours_output(topic)):
+                worker.receive(topic, bytes(message.payload), message.dup)
 
-    def delivered(self, packet_id: int) -> None:
-        if self._in_flight.pop(packet_id, None) is not None:
-            self._worker.delivered(min(next(iter(self._in_flight.values()), self._last_sent + 1) - 1, self._last_sent))
+    def answered(self, packet_id: int, code: int) -> None:
+        self._courier.answered(packet_id, code)
 
     def commit(self) -> None:
-        connection = self._connection
         self._driver.watch()
-        self._unsent += self._worker.commit()
+        self._worker.commit()
         if self._batch:
             self._metrics.observe_latency(monotonic() - self._batch_began)
-        while connection and self._unsent and len(self._in_flight) < connection.max_in_flight:
-            event = self._unsent.popleft()
-            self._last_sent = event.number
-            topic = self._config.topics.prefix + event.topic
-            self._in_flight[connection.send(topic, event.payload, self._config.qos)] = event.number
+        self._courier.send_due()
 
     def rest(self) -> None:
         batch, self._batch = self._batch, 0
@@ -208,9 +261,17 @@ class Service:
         return {
             "streams": ("Streams held in memory.", worker.engine.stream_count),
             "undelivered": ("Events that the broker has not acknowledged.", len(worker.outbox)),
+            "set_aside": ("Events that the broker refuses.", len(worker.outbox.aside)),
             "waiting_bytes": ("Input held back from flooding streams.", worker.backlog.size),
             "late_revisions_total": ("Revisions that reached emitted words.", worker.engine.tally.late_revisions),
         }
+
+
+def _topic(message: MQTTMessage) -> str:
+    try:
+        return message.topic
+    except UnicodeDecodeError:
+        return "$"  # matches no filter that takes every topic
 
 
 async def serve(settings: Settings, config: Config, metrics_address: tuple[str, int] | None = None) -> None:
@@ -221,11 +282,13 @@ async def serve(settings: Settings, config: Config, metrics_address: tuple[str, 
         service = Service(worker, config, journal, metrics)
         if metrics_address:
             metrics.serve(*metrics_address, service.readings)
-        with suppress(asyncio.CancelledError):
+        try:
             await service.run()
-        worker.save_all()
-        worker.commit()
-        worker.trim_log()
+        except asyncio.CancelledError:
+            worker.save_all()
+        except ServiceError:
+            worker.save_all()  # which a journal that has failed refuses
+            raise
 
 
 def serve_until_signal(settings: Settings, config: Config, metrics_address: tuple[str, int] | None) -> None:

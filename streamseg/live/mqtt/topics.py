@@ -7,7 +7,7 @@ from itertools import combinations
 from streamseg.errors import InputError, OptionError
 from streamseg.limits import MAX_TOPIC_BYTES, MAX_TOPIC_LEVELS
 
-STATUS_ROOT = "streamseg/status/"
+STATUS_ROOT, CARD_ROOT = "streamseg/status/", "streamseg/service/"
 _SHARED = re.compile(r"\$share/[^/]+/|\$queue/")
 _FILTER = re.compile(r"(?:(?:[^/+#]*|\+)/)*(?:[^/+#]*|\+|#)")
 
@@ -34,21 +34,33 @@ class Topics:
                 f"--topic {shared[0]}: most brokers deal one topic's messages out among the sharers, which shreds its "
                 "stream; partition topics instead (docs/scaling.md), or give --allow-shared if yours shares by topic"
             )
-        self.filters = [_SHARED.sub("", text, count=1) if text in shared else text for text in filters]
+        self.filters = [unshared(text) for text in filters]
         for text in self.filters:
             if not text or not text.isprintable() or not _FILTER.fullmatch(text) or _too_long(text):
                 raise OptionError(f"--topic {text!r:.60} is not a topic filter: + is a whole level, and # the last one")
-            if text.startswith((self.prefix, STATUS_ROOT)):
+            if text.startswith((self.prefix, STATUS_ROOT, CARD_ROOT)):
                 raise OptionError(f"--topic {text} holds only streamseg's own output; change it or --out-prefix")
-        self.subscriptions = shared + _without_overlap([text for text in filters if text not in shared])
+        self.subscriptions = shared + without_overlap([text for text in filters if text not in shared])
         self.is_input = lru_cache(maxsize=1 << 14)(self._is_input)
 
     def _is_input(self, topic: str) -> bool:
-        if topic.startswith((self.prefix, STATUS_ROOT)):
+        if topic.startswith((self.prefix, STATUS_ROOT, CARD_ROOT)):
             return False
         if _too_long(topic):
             raise InputError(f"the topic is over the limit of {MAX_TOPIC_BYTES} bytes or {MAX_TOPIC_LEVELS} levels")
-        return any(_merged(text, topic) == text for text in self.filters)
+        return any(matches(text, topic) for text in self.filters)
+
+
+def unshared(text: str) -> str:
+    return text[found.end() :] if (found := _SHARED.match(text)) else text
+
+
+def matches(text: str, topic: str) -> bool:
+    return _merged(text, topic) == text
+
+
+def overlap(first: str, second: str) -> bool:
+    return _merged(first, second) is not None
 
 
 def _merged(first: str, second: str) -> str | None:
@@ -67,9 +79,9 @@ def _merged(first: str, second: str) -> str | None:
     return "/".join(levels)
 
 
-def _without_overlap(filters: list[str]) -> list[str]:
+def without_overlap(filters: list[str]) -> list[str]:
     """A broker may send one copy of a message for each filter that it matches."""
     for first, second in combinations(filters, 2):
         if merged := _merged(first, second):
-            return _without_overlap([merged, *(text for text in filters if text not in (first, second))])
+            return without_overlap([merged, *(text for text in filters if text not in (first, second))])
     return filters
