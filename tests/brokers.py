@@ -1,5 +1,6 @@
 """Real brokers on loopback ports, the service as a process, and a client that talks to it."""
 
+import asyncio
 import getpass
 import json
 import os
@@ -7,7 +8,7 @@ import shutil
 import socket
 import subprocess
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import msgpack
 import pytest
@@ -47,9 +48,10 @@ class Mosquitto:
 
 
 class Service:
-    def __init__(self, url, folder, *arguments, env=None):
+    def __init__(self, url, folder, *arguments, env=None, own_folder=True):
         self.log = folder / "service.log"
-        self.command = [*COMMAND, "mqtt", "--broker", url, "--state-dir", str(folder / "state"), *map(str, arguments)]
+        self.command = [*COMMAND, "mqtt", "--broker", url, *map(str, arguments)]
+        self.command += ["--state-dir", str(folder / "state")] * own_folder
         self.env = os.environ | (env or {})
         folder.mkdir(exist_ok=True)
         self.log.touch()
@@ -160,3 +162,59 @@ class Relay:
     def close(self):
         self._server.close()
         self.cut()
+
+
+class Scripted:
+    """A mock MQTT 5 broker, for what mosquitto cannot be set to do. It answers each PUBLISH a little late."""
+
+    def __init__(self, connack_properties=b"", hangs_up_on=None):
+        self._properties, self._hangs_up_on = connack_properties, hangs_up_on
+        self.published, self.keepalives = [], []
+        self.pings = self.most_unanswered = self._unanswered = 0
+
+    async def __aenter__(self):
+        self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0)
+        self.url = f"mqtt://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
+        return self
+
+    async def __aexit__(self, *_):
+        self._server.close()
+
+    def publish(self, topic, payload):
+        self._send(0x30, len(topic).to_bytes(2) + topic.encode() + b"\0" + payload)
+
+    def _send(self, kind, body):
+        self._writer.write(bytes([kind, len(body)]) + body)
+
+    def _answer(self, packet_id):
+        self._unanswered -= 1
+        self._send(0x40, packet_id)
+
+    async def _serve(self, reader, writer):
+        self._writer = writer
+        with suppress(asyncio.IncompleteReadError, ConnectionError), closing(writer):
+            while True:
+                kind, size = await reader.readexactly(2)
+                if size >= 128:
+                    size += 128 * ((await reader.readexactly(1))[0] - 1)
+                self._take(kind >> 4, await reader.readexactly(size))
+
+    def _take(self, kind, body):
+        if kind == 1:  # CONNECT
+            self.keepalives.append(int.from_bytes(body[8:10]))
+            self._send(0x20, bytes([0, 0, len(self._properties)]) + self._properties)
+        elif kind == 3:  # PUBLISH
+            topic_end = 2 + int.from_bytes(body[:2])
+            if self._hangs_up_on and body[2:].startswith(self._hangs_up_on):
+                raise ConnectionError
+            self.published.append(body[topic_end + 3 :])
+            self._unanswered += 1
+            self.most_unanswered = max(self.most_unanswered, self._unanswered)
+            asyncio.get_running_loop().call_later(0.05, self._answer, body[topic_end : topic_end + 2])
+        elif kind == 8:  # SUBSCRIBE
+            self._send(0x90, body[:2] + b"\0" + b"\1" * body.count(b"#"))
+        elif kind == 10:  # UNSUBSCRIBE
+            self._send(0xB0, body[:2] + b"\0\0")
+        elif kind == 12:  # PINGREQ
+            self.pings += 1
+            self._send(0xD0, b"")

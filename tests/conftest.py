@@ -33,8 +33,8 @@ def peer(broker):
 def start_service(tmp_path):
     services = []
 
-    def start(url, *arguments, name="service", wait=True, env=None):
-        services.append(Service(url, tmp_path / name, *arguments, env=env))
+    def start(url, *arguments, name="service", wait=True, **details):
+        services.append(Service(url, tmp_path / name, *arguments, **details))
         return services[-1].start(wait=wait)
 
     yield start
