@@ -82,6 +82,26 @@ def mutate_value(value, rng):
     return changed
 
 
+def mutate_within_its_type(value, rng):
+    """Changes one thing so that it still fits the schema, and so reaches the checks of shapes and the kernels."""
+    if isinstance(value, dict) and value.keys() == {"dtype", "shape", "data"} and rng.random() < 0.5:
+        shape = list(value["shape"])
+        axis = rng.randrange(len(shape))
+        shape[axis] = max(1, shape[axis] + rng.choice([-2, -1, 1, 2]))
+        return value | {"shape": shape, "data": (3 * value["data"])[: math.prod(shape) * int(value["dtype"][1])]}
+    if isinstance(value, dict):
+        key = rng.choice([key for key in value if key not in ("dtype", "shape")])
+        return value | {key: mutate_within_its_type(value[key], rng)}
+    if isinstance(value, list | bytes) and value:
+        at = rng.randrange(len(value))
+        if isinstance(value, bytes):
+            return value[:at] + bytes([rng.randrange(256)]) + value[at + 1 :]
+        middle = rng.choice([[], 2 * [value[at]], *2 * [[mutate_within_its_type(value[at], rng)]]])
+        return value[:at] + middle + value[at + 1 :]
+    choices = {bool: [not value], int: [2, 4, 8], float: [0.0, 1.0], str: ["", "and", "sentence", "NN"]}
+    return rng.choice(choices.get(type(value), [value]))
+
+
 def check_messages(seed):
     """Any message is read or refused with InputError, and what comes out can be written."""
     rng = random.Random(seed)
@@ -117,14 +137,18 @@ def check_bytes(seed):
 
 
 def check_model(seed):
-    """A model file with a right checksum and a wrong body either runs or is refused with ModelError."""
+    """A model file with a right checksum and a wrong body either runs or (True) or is refused with ModelError."""
     rng = random.Random(seed)
     fields = msgpack.unpackb((DATA / rng.choice(["paper-v1.ssm", "recurrent-v1.ssm"])).read_bytes())
     with suppress(OverflowError, ModelError), tempfile.TemporaryDirectory() as folder:
-        body = msgpack.packb(mutate_value(msgpack.unpackb(fields["body"]), rng))
+        mutate = mutate_value if rng.random() < 0.3 else mutate_within_its_type
+        body = msgpack.packb(mutate(msgpack.unpackb(fields["body"]), rng))
         fields |= {"body": body, "crc32": zlib.crc32(body)}
         Path(folder, "m").write_bytes(msgpack.packb(mutate_value(fields, rng) if rng.random() < 0.1 else fields))
-        assert " ".join(split("i can't say and you", Path(folder, "m"))) == "i can't say and you"
+        words = "i can't say and you know that she was out"
+        assert " ".join(split(words, Path(folder, "m"))) == words
+        return True
+    return False
 
 
 if __name__ == "__main__":
