@@ -13,6 +13,7 @@ from msgspec import Raw, structs
 from streamseg import snapshots
 from streamseg.core.settings import Settings
 from streamseg.core.stream import Stream, Tally
+from streamseg.core.timers import SHORTEST_SILENCE
 from streamseg.errors import InputError
 from streamseg.events import Event, Origin, Update
 from streamseg.inputs.base import Decoder, Message
@@ -65,6 +66,7 @@ class Engine:
         self._new_run = new_run
         # A heap. Words only put a deadline off, so an alarm is left to ring early, and is then set again.
         self._alarms: list[tuple[float, SourceKey]] = []
+        self._shortest_wait = min(SHORTEST_SILENCE, settings.options.turn_timeout)  # that any update can set
         self._direct: Source | None = None
         self._full_until = -inf
 
@@ -126,7 +128,8 @@ class Engine:
             if update.end_of_channel:
                 del source.streams[update.channel]
                 self.stream_count -= 1
-        self._set_alarm(source, now)
+        if source.alarm > now + self._shortest_wait or source.decoder.holding or source.release_at != inf:
+            self._set_alarm(source, now)
 
     def end_turns(self, source: Source, now: float) -> None:
         """Flushes a source, with anything that its decoder holds."""

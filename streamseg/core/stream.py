@@ -130,7 +130,8 @@ class Stream:
         hypothesis, words, final = self.hypothesis, update.words or [], update.final
         if final and not hypothesis.words:
             if words:
-                self._learn_from_silence(words, now)
+                if now - self.timers.last_heard > SHORTEST_SILENCE:
+                    self._learn_from_silence(words, now)
                 self._add_final(words)
                 self.timers.restart(now)
             return
