@@ -5,16 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from streamseg.errors import InputError, ModelError, OptionError, StreamsegError
-    from streamseg.events import Correction, Decision, Segment, TurnEnd
+    from streamseg.events import Correction, Decision, OpenWords, Segment, TurnEnd
     from streamseg.live.iterate import segment_stream
     from streamseg.models import load_model
-    from streamseg.segmenter import Segmenter, split
+    from streamseg.segmenter import Segmenter, spans, split
 
 __all__ = [
     "Correction",
     "Decision",
     "InputError",
     "ModelError",
+    "OpenWords",
     "OptionError",
     "Segment",
     "Segmenter",
@@ -22,6 +23,7 @@ __all__ = [
     "TurnEnd",
     "load_model",
     "segment_stream",
+    "spans",
     "split",
 ]
 

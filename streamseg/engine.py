@@ -97,7 +97,7 @@ class Engine:
     def direct_stream(self) -> Stream:
         """The unnamed stream, for a caller that pushes words straight into it. It is never freed."""
         self._direct = self.source()
-        return self._open(self._direct, None)
+        return self._direct.streams.get(None) or self._open(self._direct, None)
 
     def apply(self, source: Source, message: Message | str, now: float, topic: str) -> None:
         self.accept(source, *self.router.decode(source.decoder, message, topic), now)

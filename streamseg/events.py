@@ -81,6 +81,20 @@ class Decision(Struct, tag_field="type", tag="decision", kw_only=True, omit_defa
     meta: dict[str, Any] | None = None
 
 
+class OpenWords(Struct, tag_field="type", tag="open", kw_only=True, omit_defaults=True):
+    """The words that are not yet in a segment."""
+
+    type: ClassVar[str] = "open"
+    stream: str
+    run: str | None = None
+    text: str
+    first: int
+    finished: float | None  # the probability that the speaker has finished, if silence follows now
+    siteId: str | None = None
+    sessionId: str | None = None
+    meta: dict[str, Any] | None = None
+
+
 class TurnEnd(Struct, tag_field="type", tag="turn_end", kw_only=True, omit_defaults=True):
     """The speaker has finished, and every word up to `last` is out."""
 
@@ -93,7 +107,7 @@ class TurnEnd(Struct, tag_field="type", tag="turn_end", kw_only=True, omit_defau
     meta: dict[str, Any] | None = None
 
 
-Event = Segment | Correction | Decision | TurnEnd
+Event = Segment | Correction | Decision | OpenWords | TurnEnd
 
 
 class Origin(Struct, frozen=True, gc=False):

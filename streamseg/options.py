@@ -23,6 +23,7 @@ class Flag:
     help: str
     metavar: str | None = None
     kind: type | tuple[str, ...] | None = None  # a type or the choices; None for that of the default
+    opposite: str | None = None  # the flag that turns it off
 
 
 def _flag(default: T, group: Group, help: str, **details: Any) -> T:
@@ -45,14 +46,24 @@ class Options:
     threshold: float | None = _flag(None, "cutting", "Cut above this score.  [default: the model's]", kind=float)
     eager: bool = _flag(False, "cutting", "Cut before W/2 words when already sure.")
     max_words: int = _flag(DEFAULT_MAX_WORDS, "cutting", "Never a longer segment.", metavar="N")
+    min_words: int = _flag(1, "cutting", "A shorter unit joins the next one of its turn.", metavar="N")
     ignore_punctuation: bool = _flag(False, "cutting", "Take no notice of the recogniser's sentence marks.")
     turn_timeout: float = _flag(DEFAULT_TURN_TIMEOUT, "stream", "Silence that ends a turn; 0: no timers.", metavar="S")
     format: str | None = _flag(
         None, "stream", "The input's format, such as ctm or vosk.  [default: told from the input]", metavar="NAME"
     )
     finals_only: bool = _flag(False, "stream", "Hold partial words until their final.")
-    corrections: bool = _flag(True, "stream", "Correct segments that a final changes; without, wait for every final.")
+    corrections: bool = _flag(
+        True,
+        "stream",
+        "Correct segments that a final changes; without, wait for every final.",
+        opposite="no-corrections",
+    )
     decisions: bool = _flag(False, "stream", "Also emit one decision per word.")
+    interim: bool = _flag(False, "stream", "Also emit the open words, whenever they change.")
+    drop_fillers: bool | None = _flag(
+        None, "stream", 'Leave out "uh" and "um".  [default: only in captions]', opposite="keep-fillers"
+    )
     punctuate: bool = _flag(False, "stream", "Add , . ? and capitals.")
     turn_per_line: bool = _flag(False, "stream", "In text, every newline ends the turn.")
     turn_ends: bool = False

@@ -2,15 +2,21 @@
 
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import fields, replace
 from math import inf, isfinite
 from time import monotonic
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from msgspec import Raw
+
 from streamseg.core.settings import Settings
+from streamseg.core.stream import Stream
 from streamseg.engine import Engine
 from streamseg.errors import InputError, OptionError
 from streamseg.events import Event, Segment, Update, Word
-from streamseg.inputs.base import tidy
+from streamseg.fragments import whole_words, word_spans
+from streamseg.inputs.base import split_words, tidy
+from streamseg.inputs.formats.native import text_updates
 from streamseg.limits import MAX_WORD_CHARS
 from streamseg.models import load_model
 from streamseg.models.base import Model
@@ -19,6 +25,10 @@ from streamseg.options import Options
 P = ParamSpec("P")
 R = TypeVar("R")
 ModelSource = str | os.PathLike[str] | Model
+_TEXT_OPTIONS = {
+    field.name for field in fields(Options) if "flag" in field.metadata and field.metadata["flag"].group == "cutting"
+}
+_TEXT_OPTIONS |= {"punctuate", "drop_fillers", "turn_per_line"}
 _SAME_CLOCK = 86_400  # a first tick further ahead than this is on a clock other than the monotonic one
 
 
@@ -37,11 +47,21 @@ class Segmenter:
 
     @takes_options(Options)
     def __init__(self, model: ModelSource = "en", **options: Any) -> None:
-        self._engine = engine = Engine(Settings(load_model(model), Options(model, **options)))
-        self._stream = engine.direct_stream()
-        self._out = engine.out
+        self._start(Settings(load_model(model), Options(model, **options)), [])
         self._clock_offset = 0.0  # the caller's clock minus the monotonic one
         self._ticked = False
+
+    def _start(self, settings: Settings, saved: list[bytes]) -> None:
+        self._engine = engine = Engine(settings)
+        for source in saved:
+            engine.restore(Raw(source), self._now())
+        self._stream = engine.direct_stream()
+        self._out = engine.out
+        self._unread = ""  # the end of what `write` was given: an unfinished word, or white space
+        self._written_at = inf  # when it was given, if it is a word
+
+    def _now(self) -> float:
+        return monotonic() + self._clock_offset
 
     def push(
         self,
@@ -61,6 +81,8 @@ class Segmenter:
                 raise InputError("a word's times must be finite")
         except TypeError:
             raise InputError("push takes a str and times in seconds; feed takes messages") from None
+        if self._unread:
+            self._finish_writing(now)
         if plain:
             self._stream.push(Word(word, start, end, pos), now)
         else:
@@ -72,46 +94,120 @@ class Segmenter:
     ) -> list[Event]:
         """Adds a native or recogniser's message: a map, its JSON or msgpack, or plain text."""
         parsed, topic = self._engine.router.read(message, topic)
-        self._engine.feed(parsed, monotonic() + self._clock_offset if now is None else now, topic)
+        now = self._now() if now is None else now
+        if self._unread:
+            self._finish_writing(now)
+        self._engine.feed(parsed, now, topic)
         return self._engine.drain()
+
+    def write(self, fragment: str, *, now: float | None = None) -> list[Event]:
+        """Adds text that is cut anywhere. A word counts once white space follows it, or the turn ends."""
+        if not isinstance(fragment, str):
+            raise InputError(f"write takes a str, not {type(fragment).__name__}")
+        now, engine = self._now() if now is None else now, self._engine
+        text, unread = whole_words(self._unread + fragment)
+        updates = text_updates(text, engine.settings.options.turn_per_line)
+        source = engine.source()
+        source.held = bool(unread.strip())  # in mid-word there is no silence
+        self._unread, self._written_at = unread, now if source.held else inf
+        engine.update(source, updates, now)
+        return engine.drain()
+
+    def _finish_writing(self, now: float) -> None:
+        self._out += self.write(" ", now=now)
+        self._unread = ""
 
     def tick(self, now: float | None = None) -> list[Event]:
         """Runs the timers. `now` is seconds on any one clock, `time.monotonic()` by default."""
-        if now is None:
-            now = monotonic() + self._clock_offset
+        now = self._now() if now is None else now
         if not isfinite(now):
             raise InputError("tick needs a finite time; end_turn flushes the words")
         if not self._ticked:
             self._ticked = True
-            if any(
-                heard != inf and not 0 <= now - heard < _SAME_CLOCK
-                for heard in (stream.timers.last_heard for stream in self._engine.streams())
-            ):
+            arrivals = [self._written_at, *(stream.timers.last_heard for stream in self._engine.streams())]
+            if any(heard != inf and not 0 <= now - heard < _SAME_CLOCK for heard in arrivals):
                 self._engine.postpone_timers(inf, now)
+                self._written_at = inf if self._written_at == inf else now
         self._clock_offset = now - monotonic()
+        if now >= self._writing_deadline:
+            self._finish_writing(self._written_at)
         self._engine.run_timers(now)
         return self._engine.drain()
 
     def end_turn(self) -> list[Event]:
         """Pads the window and returns the rest, partial words included."""
-        self._engine.end_every_turn(monotonic() + self._clock_offset)
+        if self._unread:
+            self._finish_writing(self._now())
+        self._engine.end_every_turn(self._now())
         return self._engine.drain()
+
+    def reset(self) -> None:
+        """Drops every open word and starts afresh, as after an interruption."""
+        self._start(self._engine.settings, [])
+
+    @property
+    def open_text(self) -> str:
+        """The words that are not yet in a segment."""
+        return self._latest_stream().open_text(split_words(self._unread))
+
+    @property
+    def finished(self) -> float | None:
+        """The probability that the speaker has finished, if silence follows now. None if the model cannot tell."""
+        return self._latest_stream().finished(split_words(self._unread))
+
+    def _latest_stream(self) -> Stream:
+        """Messages may name streams and channels of their own."""
+        in_turn = [stream for stream in self._engine.streams() if stream.timers.last_heard != inf]
+        return self._stream if self._unread else max(in_turn, key=lambda s: s.timers.last_heard, default=self._stream)
 
     @property
     def deadline(self) -> float:
         """`tick` has nothing to do before this time. Infinite while no timer runs."""
-        return self._engine.deadline
+        return min(self._engine.deadline, self._writing_deadline)
+
+    @property
+    def _writing_deadline(self) -> float:
+        return self._written_at + (self._engine.settings.options.turn_timeout or inf)
 
     @property
     def late_revisions(self) -> int:
         """How many finals changed words that were already out."""
         return self._engine.tally.late_revisions
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The model goes by its name or path, so each process loads it once."""
+        engine, settings = self._engine, self._engine.settings
+        return {
+            "options": replace(settings.options, model=settings.model.source or settings.model),
+            "sources": [bytes(engine.save(source)) for source in engine.sources.values()],
+            "unread": self._unread,
+            "late_revisions": self.late_revisions,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._clock_offset, self._ticked = 0.0, False
+        self._start(Settings(load_model(state["options"].model), state["options"]), state["sources"])
+        self._engine.tally.late_revisions = state["late_revisions"]
+        self.write(state["unread"])
+
 
 @takes_options(Options)
 def split(text: str, model: ModelSource = "en", **options: Any) -> list[str]:
     """The segments of a finished text. A blank line ends a turn."""
-    if options.get("decisions"):
-        raise OptionError("split returns only text; use a Segmenter for decisions")
+    return [segment.text for segment in _segments(text, model, options)]
+
+
+@takes_options(Options)
+def spans(text: str, model: ModelSource = "en", **options: Any) -> list[tuple[int, int]]:
+    """Where in the text each of the segments that `split` gives starts and ends."""
+    segments, words = _segments(text, model, options), list(word_spans(text))
+    return [(words[segment.first][0], words[segment.last][1]) for segment in segments]
+
+
+def _segments(text: str, model: ModelSource, options: dict[str, Any]) -> list[Segment]:
+    given, usual = Options(**options), Options()
+    for name in options:
+        if name not in _TEXT_OPTIONS and getattr(given, name) != getattr(usual, name):
+            raise OptionError(f"{name} has no effect on a finished text; use a Segmenter for it")
     segmenter = Segmenter(model, **options)
-    return [event.text for event in segmenter.feed(text) + segmenter.end_turn() if isinstance(event, Segment)]
+    return [event for event in segmenter.write(text) + segmenter.end_turn() if isinstance(event, Segment)]

@@ -39,8 +39,8 @@ def together(*options: Decorator) -> Decorator:
 
 def _declared(field: "Field[Any]") -> Decorator:
     flag, name = field.metadata["flag"], "--" + field.name.replace("_", "-")
-    if field.default is True:
-        return option(f"{name}/--no-{name[2:]}", default=True, help=flag.help)
+    if flag.opposite:
+        return option(f"{name}/--{flag.opposite}", default=field.default, help=flag.help)
     if field.default is False:
         return option(name, is_flag=True, help=flag.help)
     kind = choice(*flag.kind) if isinstance(flag.kind, tuple) else flag.kind
@@ -66,10 +66,11 @@ def make_settings(model: str, output: str | None = "text", **options: Any) -> "S
     from streamseg.models import load_model
 
     structured = output in (None, "jsonl", "msgpack")
-    if options.get("decisions") and not structured:
-        raise click.UsageError(f"--decisions needs --output jsonl or msgpack, not {output}")
+    for name in ("decisions", "interim"):
+        if options.get(name) and not structured:
+            raise click.UsageError(f"--{name} needs --output jsonl or msgpack, not {output}")
     if output in ("srt", "vtt"):  # a cue cannot be taken back
-        options |= {"details": True, "corrections": False}
+        options |= {"details": True, "corrections": False, "drop_fillers": options["drop_fillers"] is not False}
     return Settings(load_model(model), Options(model, turn_ends=structured, **options))
 
 

@@ -33,7 +33,7 @@ def segment(file: BinaryIO, output: str | None, **options: Any) -> int:
     from streamseg.live.reader import file_chunks
     from streamseg.output import make_writer
 
-    output = output or ("jsonl" if options["decisions"] else "text")
+    output = output or ("jsonl" if options["decisions"] or options["interim"] else "text")
     name, problems = "stdin" if file.fileno() == 0 else file.name, 0
 
     def report(problem: str) -> None:

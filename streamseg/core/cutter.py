@@ -16,6 +16,7 @@ from streamseg.core.settings import Settings
 from streamseg.core.window import Slot, Window
 from streamseg.events import Reason, Word
 from streamseg.models.base import Scores
+from streamseg.writing.fillers import is_filler
 from streamseg.writing.punctuation import POSSIBLE_ENDINGS, choose_mark, ends_sentence, is_lone_mark
 
 # A recogniser's sentence mark is honoured at once if the clause looks finished, and after the
@@ -104,6 +105,23 @@ class Cutter:
             and self.context.scores.gap(settings.unit, 0, SHORT_SILENCE) > settings.thresholds.usual
         )
 
+    def finished(self, following: list[Word]) -> float | None:
+        """The probability that the turn is over if silence comes after these further words, which are not kept."""
+        model, context = self.settings.model, self.context
+        if not (self.in_turn or following):
+            return 1.0
+        if not model.scores_early:
+            return None
+        for count, word in enumerate(following):
+            context.append_revisable(word, self.pending + count)
+        if "finished" in model.outputs:
+            probability = context.scores.gap("finished", 0)
+        else:  # the end of a unit is the nearest thing
+            probability = context.scores.gap(self.settings.unit, 0, SHORT_SILENCE)
+        if following:
+            context.rewind(len(following))
+        return probability
+
     def cut_at_silence(self, seconds: float) -> None:
         """Cuts at the latest open gap that the model is sure of, given that this much silence has followed."""
         settings, scores, newest = self.settings, self.context.scores, self.window.count - 1
@@ -129,6 +147,8 @@ class Cutter:
                 slot.mark = self._mark(scores, 0, 0.0, "turn")
         self.context.start_turn()
         self.release(last + 1)
+        if self.pending:  # too short for `min_words`, with nothing left to join
+            self.emitter.segment(self.window.first, self.window.take(last + 1), reason)
         self.turn_first = last + 1
         self.emitter.turn_end(last)
 
@@ -196,11 +216,18 @@ class Cutter:
             slot = window.slots[gap % window.size]
             if options.decisions:
                 self.emitter.decision(gap, slot)
-            if slot.cut:
+            if slot.cut and (options.min_words == 1 or self._is_long_enough(gap)):
                 self.emitter.segment(window.first, window.take(gap + 1), slot.cut)
             elif gap + 1 - window.first >= options.max_words:
-                best = max(range(gap, window.first - 1, -1), key=lambda index: window.at(index).score)
+                best = max(
+                    range(gap, window.first + options.min_words - 2, -1), key=lambda index: window.at(index).score
+                )
                 self.emitter.segment(window.first, window.take(best + 1), "max_words")
+
+    def _is_long_enough(self, gap: int) -> bool:
+        slots = self.window.peek(gap + 1)
+        dropped = sum(is_filler(slot.word.text) for slot in slots) if self.options.drop_fillers else 0
+        return len(slots) - dropped >= self.options.min_words
 
     def _made_by(self) -> tuple[int, int, str]:
         return self.settings.model.fingerprint, self.settings.lookahead, self.settings.unit

@@ -6,8 +6,9 @@ from msgspec import structs
 
 from streamseg.core.ledger import UNKNOWN_INDEX, Ledger, Record
 from streamseg.core.window import Slot
-from streamseg.events import Correction, Decision, Event, Origin, Reason, Segment, TurnEnd
+from streamseg.events import Correction, Decision, Event, OpenWords, Origin, Reason, Segment, TurnEnd, Word
 from streamseg.options import Options
+from streamseg.writing.fillers import without_fillers
 from streamseg.writing.punctuation import punctuate_all
 from streamseg.writing.spacing import join_words
 from streamseg.writing.spelling import letters
@@ -32,18 +33,20 @@ class Emitter:
 
     def segment(self, first: int, slots: list[Slot], reason: Reason) -> None:
         record = Record(self.index, first, first + len(slots) - 1, slots, self.speaker, reason, self.starts_sentence)
+        segment, self.starts_sentence = self._write(Segment, record)
         if record.last >= self.ledger.guess_first:
             self.ledger.keep(record)
-        segment, self.starts_sentence = self._write(Segment, record)
-        self._send(segment)
-        self.index += 1
-        self.spoken_until = segment.end
+        self._send_new(segment)
+        self.spoken_until = slots[-1].word.end
 
     def correct(self, before: Record, after: Record) -> bool:
         """Sends a correction if the segment reads otherwise now. Returns whether its words are other words."""
         if after.slots and before.guessed == len(before.slots):  # its speaker was a guess too
             after.speaker = after.slots[0].word.speaker or self.speaker
         if (after.slots is before.slots and after.speaker == before.speaker) or before.index == UNKNOWN_INDEX:
+            return False
+        if before.index == self.index:  # it held only fillers, so it has not gone out
+            self._send_new(self._write(Segment, after)[0])
             return False
         (old, _), (new, _) = self._write(Correction, before), self._write(Correction, after)
         if (old.text, old.speaker) == (new.text, new.speaker):
@@ -52,6 +55,14 @@ class Emitter:
         new.minor = old_letters == new_letters
         self._send(new)
         return not new.minor
+
+    def text_of(self, words: list[Word]) -> str:
+        texts = [word.text for word in words]
+        return join_words(without_fillers(texts).values() if self.options.drop_fillers else texts)
+
+    def open_words(self, text: str, first: int, finished: float | None) -> None:
+        shown = None if finished is None else _shown(finished)
+        self._send(OpenWords(stream=self.origin.stream, run=self.origin.run, text=text, first=first, finished=shown))
 
     def decision(self, index: int, slot: Slot) -> None:
         stream, run = self.origin.stream, self.origin.run
@@ -70,6 +81,9 @@ class Emitter:
         texts = [slot.word.text for slot in slots]
         if self.options.punctuate:
             texts, starts_sentence = punctuate_all(texts, [slot.mark for slot in slots], starts_sentence)
+        if self.options.drop_fillers:
+            kept = without_fillers(texts)
+            slots, texts = [slots[place] for place in kept], list(kept.values())
         event = kind(
             stream=self.origin.stream,
             run=self.origin.run,
@@ -80,13 +94,18 @@ class Emitter:
             start=slots[0].word.start if slots else None,
             end=slots[-1].word.end if slots else None,
             speaker=record.speaker,
-            score=_shown(slots[-1].score) if slots else 0.0,
+            score=_shown(record.slots[-1].score) if slots else 0.0,
             reason=record.reason,
         )
         if self.options.details:
             event.words = [structs.replace(slot.word, text=text) for slot, text in zip(slots, texts, strict=True)]
             event.scores = [slot.score for slot in slots]
         return event, starts_sentence
+
+    def _send_new(self, segment: Segment) -> None:
+        if segment.text:
+            self._send(segment)
+            self.index += 1
 
     def _send(self, event: Event) -> None:
         if self.origin.labels:

@@ -33,8 +33,12 @@ class Ledger(Struct, array_like=True):
 
     def keep(self, record: Record) -> None:
         record.guessed = record.last + 1 - max(record.first, self.guess_first)
-        self.records.append(record)
         self.guessed += record.guessed
+        if self.records and self.records[-1].index == record.index:  # fillers, which went out as nothing
+            unsent = self.records.pop()
+            record.slots, record.guessed = unsent.slots + record.slots, unsent.guessed + record.guessed
+            record.starts_sentence = unsent.starts_sentence
+        self.records.append(record)
 
     def clear(self) -> None:
         """Its segments stand as they are."""

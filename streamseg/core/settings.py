@@ -42,5 +42,7 @@ def _check(model: Model, options: Options, window: int, unit: Unit) -> None:
         raise OptionError(f"--threshold must be from 0 to 1, not {options.threshold}")
     if not isinstance(options.max_words, int) or not 1 <= options.max_words <= MAX_SEGMENT_WORDS:
         raise OptionError(f"--max-words must be from 1 to {MAX_SEGMENT_WORDS}, not {options.max_words!r}")
+    if not isinstance(options.min_words, int) or not 1 <= options.min_words <= options.max_words:
+        raise OptionError(f"--min-words must be from 1 to --max-words ({options.max_words}), not {options.min_words!r}")
     if not options.turn_timeout >= 0:
         raise OptionError(f"--turn-timeout must be 0 or more seconds, not {options.turn_timeout}")

@@ -5,7 +5,7 @@ held back here because they may not enter it yet.
 """
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import inf
 
 import msgspec
@@ -50,6 +50,7 @@ class Stream:
         "_finals_name_speakers",
         "_last_final",
         "_last_final_at",
+        "_reported_open",
         "cutter",
         "emitter",
         "hypothesis",
@@ -68,6 +69,7 @@ class Stream:
         self._ends_at_final = False  # the turn has ended, and waits only for the final of its last words
         self._last_final: int | None = None  # a checksum of its words and times
         self._last_final_at = -inf
+        self._reported_open = "", 0
 
     @property
     def held_back(self) -> int:
@@ -88,8 +90,8 @@ class Stream:
     def push(self, word: Word, now: float) -> None:
         """The quick way to add one final word."""
         timers = self.timers
-        if self.hypothesis.words or now - timers.last_heard > SHORTEST_SILENCE:
-            self._hear(Update([word]), now)
+        if self.hypothesis.words or now - timers.last_heard > SHORTEST_SILENCE or self.options.interim:
+            self.apply(Update([word]), now)
         else:
             timers.last_heard, timers.looks = now, 0
             self.cutter.add(word)
@@ -110,12 +112,16 @@ class Stream:
                 self._ends_at_final = True
             else:
                 self._end_turn_on_silence("turn_end")
+        if self.options.interim:
+            self._report_open()
 
     def end_turn(self, reason: Reason = "turn_end") -> None:
         """Sends every word out, for good."""
         if self.hypothesis.words:
             self._carry_out(self.hypothesis.end("over"), reason)
         self._close_turn(reason)
+        if self.options.interim:
+            self._report_open()
 
     def _end_turn_on_silence(self, reason: Reason) -> None:
         """Sends every word out. A final may still correct those of a partial."""
@@ -182,6 +188,25 @@ class Stream:
             cutter.add_last(structs.replace(last, text=last.text + text))
             return []
         return [Word(text)] if any(map(str.isalnum, text)) else []
+
+    # Open words. `following` are words that the caller has and the stream does not.
+
+    def open_text(self, following: Sequence[Word] = ()) -> str:
+        window = self.cutter.window
+        return self.emitter.text_of([*(slot.word for slot in window.peek(window.count)), *self._waiting(), *following])
+
+    def finished(self, following: Sequence[Word] = ()) -> float | None:
+        return self.cutter.finished([*self._waiting(), *following])
+
+    def _waiting(self) -> list[Word]:
+        """The guess's words that are held back."""
+        return self.hypothesis.words[self.emitter.ledger.guessed + self._guessed_in_window() :]
+
+    def _report_open(self) -> None:
+        text, first = self.open_text(), self.cutter.window.first
+        if (text, first if text else 0) != self._reported_open:
+            self._reported_open = text, first if text else 0
+            self.emitter.open_words(text, first, self.finished())
 
     # Edits
 
@@ -286,6 +311,8 @@ class Stream:
             silence = self.timers.take_look()
             if not self.held_back:  # else the silence does not follow the words in the window
                 self.cutter.cut_at_silence(silence)
+        if self.options.interim:
+            self._report_open()
 
     def postpone(self, seconds: float, now: float) -> None:
         """Leaves out a time that was not silence."""
@@ -335,3 +362,4 @@ class Stream:
         self._last_final, self._last_final_at = saved.last_final, now
         self.cutter.restore(saved.cutter)
         self.timers = Timers(saved.pace, now if self.cutter.in_turn or self.hypothesis.is_open else inf)
+        self._reported_open = (text, self.cutter.window.first) if (text := self.open_text()) else ("", 0)

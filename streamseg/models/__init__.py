@@ -44,4 +44,5 @@ def _load(path: Path, name: str, revision: object = None) -> Model:
     except ModelError as error:
         raise ModelError(f"model {name}: {error}") from None
     model.name, model.fingerprint = name, envelope.crc32
+    model.source = name if revision is None else str(path)
     return model

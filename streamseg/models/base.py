@@ -73,6 +73,7 @@ class Context(ABC):
 
 class Model(ABC):
     name: str = "model"
+    source: str | None = None  # what `load_model` takes to load it again
     fingerprint: int = 0  # a saved context is only good for the weights that made it
     outputs: tuple[str, ...]  # what it has learnt to score: its units, and perhaps "comma" and "question"
     window: int
