@@ -1,9 +1,12 @@
 """Sizes past which input is refused (docs/messages.md lists them), and the default limits of a segment."""
 
 MAX_WORD_CHARS = 4096  # room for a URL, or a paragraph in a script without spaces
-MAX_NAME_CHARS = 256  # stream, speaker and session names
+MAX_NAME_CHARS = 256  # stream, speaker and session names, and `pos`
+MAX_META_BYTES = 4096  # as JSON; every event repeats it
+MAX_TIME = 1e18  # in any unit, even ticks since 1970
 MAX_PAYLOAD_BYTES = 1 << 20  # one MQTT message
 MAX_DOCUMENT_BYTES = 64 << 20  # one message on stdin: Whisper writes a whole recording as one
+MAX_CORPUS_BYTES = 1 << 30  # one file for `eval` or `train`, unpacked
 MAX_NESTING = 32  # the deepest recogniser format uses 8
 MAX_TOPIC_BYTES = 1024
 MAX_TOPIC_LEVELS = 64  # mosquitto hangs up on 200, which an answer's prefix must not reach

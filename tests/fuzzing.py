@@ -15,6 +15,7 @@ from helpers import DATA
 from piping import piped
 
 from streamseg import InputError, ModelError, Segmenter, split
+from streamseg.inputs.framing import Framer
 from streamseg.output import make_writer
 
 EXAMPLES = {path.name: path.read_bytes() for path in sorted((DATA / "asr").iterdir())}
@@ -25,7 +26,8 @@ EXAMPLES["native.jsonl"] = (
 EXAMPLES["speech.txt"] = (DATA / "speech.txt").read_bytes()[:500]
 EXAMPLES["native.msgpack"] = b"".join(msgpack.packb(json.loads(line)) for line in EXAMPLES["native.jsonl"].splitlines())
 MESSAGES = [
-    [json.loads(line[line.index(b"{") :]) for line in data.splitlines() if b'{"' in line] for data in EXAMPLES.values()
+    [frame.content for part in (data, b"") for frame in framer.read(part) if isinstance(frame.content, dict)]
+    for data, framer in ((data, Framer(None)) for name, data in EXAMPLES.items() if b"{" in data)
 ]
 VALUES = [
     None,

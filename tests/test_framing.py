@@ -100,7 +100,7 @@ def test_an_overlong_word_is_refused_alone(read):
     assert len(problems) == 1
 
 
-@pytest.mark.parametrize(("data", "cause"), [("hello".encode("utf-16"), "UTF-16"), (b'[{"text": "hi"}]', "array")])
+@pytest.mark.parametrize(("data", "cause"), [("hello".encode("utf-16"), "UTF-16"), (b"RIFF\0\0\0\0WAVE", "audio")])
 def test_input_of_the_wrong_kind_is_refused_whole(read, data, cause):
     with pytest.raises(InputError, match=cause):
         read(data)

@@ -12,8 +12,8 @@ from streamseg.normalise import fold
 
 EXAMPLES = sorted((DATA / "asr").iterdir())
 TWO_TURNS = [line.split() for line in (DATA / "two-turns.txt").read_text().splitlines()]
-ENDS_TURNS = ("assemblyai", "ctm", "deepgram", "hermes", "speechmatics")
-UNTIMED = ("deepgram-flux", "sherpa-onnx-python", "vosk-mqtt", "vosk-multiline")
+ENDS_TURNS = ("assemblyai", "ctm", "deepgram", "hermes", "speechmatics", "wyoming")
+UNTIMED = ("deepgram-flux", "wyoming", "wyoming-delta", "sherpa-onnx-python", "vosk-mqtt", "vosk-multiline")
 
 
 def format_of(example):
@@ -21,7 +21,7 @@ def format_of(example):
 
 
 def needed_options(example):
-    return {"format": format_of(example)} if formats.decoder_named(format_of(example)).reads_lines else {}
+    return {"format": format_of(example)} if format_of(example) in ("ctm", "whisper-streaming") else {}
 
 
 def messages_of(name):
@@ -58,7 +58,9 @@ def test_how_the_bytes_arrive_or_are_saved_changes_nothing(example):
 
 
 @pytest.mark.parametrize(
-    "example", [path for path in EXAMPLES if "multiline" not in path.name], ids=lambda path: path.name
+    "example",
+    [path for path in EXAMPLES if not re.search("multiline|subtitles|wyoming", path.name)],
+    ids=lambda path: path.name,
 )
 def test_python_reads_an_example_line_by_line_as_the_pipe_does(example):
     options = needed_options(example)

@@ -10,7 +10,7 @@ from streamseg.engine import Engine
 from streamseg.errors import InputError
 from streamseg.events import Correction, Segment, Update
 from streamseg.inputs.base import Message
-from streamseg.inputs.framing import AnyFramer
+from streamseg.inputs.framing import Framer
 from streamseg.inputs.routing import Router
 from streamseg.training.corpus import read_bytes
 
@@ -25,7 +25,7 @@ class Emission:
 
 def read_capture(path: Path, settings: Settings) -> list[tuple[Message | str, str]]:
     """Each message and its topic."""
-    framer, messages = AnyFramer(Router(settings.options).forced), []
+    framer, messages = Framer(Router(settings.options).forced), []
     for frame in (*framer.read(read_bytes(path)), *framer.read(b"")):
         if isinstance(frame.content, InputError):
             raise InputError(f"{path}, {frame.place}: {frame.content}")

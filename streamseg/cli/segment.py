@@ -29,6 +29,7 @@ def segment(file: BinaryIO, output: str | None, **options: Any) -> int:
     if regular:  # it has no reason to hurry, so it waits for finals
         options["corrections"] = False
 
+    from streamseg.inputs.encoding import as_utf8
     from streamseg.live.pipe import Pipe
     from streamseg.live.reader import file_chunks
     from streamseg.output import make_writer
@@ -51,7 +52,7 @@ def segment(file: BinaryIO, output: str | None, **options: Any) -> int:
     try:
         with suppress(BrokenPipeError):  # `| head` has seen enough
             if regular:
-                pipe.run_file(file_chunks(file.fileno(), interrupt))
+                pipe.run_file(as_utf8(file_chunks(file.fileno(), interrupt)))
             else:
                 pipe.run_live(file.fileno(), interrupt)
     except InputError as error:

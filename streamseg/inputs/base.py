@@ -1,44 +1,51 @@
 """What every decoder shares."""
 
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import reduce
 from itertools import accumulate, pairwise
 from operator import or_
 from types import GenericAlias, UnionType
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, cast, get_args, get_origin
 
-from msgspec import Meta, Struct, defstruct, field, structs
+from msgspec import Meta, Struct, ValidationError, convert, defstruct, field, structs
 
 from streamseg.cache import WordCache
 from streamseg.errors import InputError
 from streamseg.events import Update, Word
-from streamseg.limits import MAX_NAME_CHARS, MAX_WORD_CHARS
+from streamseg.inputs.objects import plain
+from streamseg.limits import MAX_NAME_CHARS, MAX_PAYLOAD_BYTES, MAX_TIME, MAX_WORD_CHARS
 
 S = TypeVar("S", bound=Struct)
 Message = dict[str, Any]
-Time = Annotated[float, Meta(ge=-1e18, le=1e18)]  # the bounds keep NaN and infinity out
+Time = Annotated[float, Meta(ge=-MAX_TIME, le=MAX_TIME)]  # the bounds keep NaN and infinity out
 Count = Annotated[int, Meta(ge=-(1 << 62), le=1 << 62)]  # fits the journal's integers
 Name = Annotated[str, Meta(max_length=MAX_NAME_CHARS)] | Count | None
+Layout = Literal["maps", "words", "lines", "document"]  # the pieces in which a pipe hands a format over
+
+_CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):(\d\d?(?:[.,]\d+)?)")
 
 
 class Decoder(Struct):
     """Turns one source's messages into updates. Its fields are its state, which the journal saves.
 
-    A subclass in any module of this package is found by itself. It must check a message whole before
-    it changes its state, so that a bad message costs nothing else.
+    A subclass in any module of `formats` is found by itself. It must check a message whole before it
+    changes its state, so that a bad message costs nothing else. A new field needs a default, and an
+    old one stays, so that every released journal restores.
     """
 
     name: ClassVar[str]
-    reads_lines: ClassVar[bool] = False  # its input is lines of columns, which only --format can tell from speech
+    layout: ClassVar[Layout] = "maps"
+    envelope: ClassVar[tuple[str, ...]] = ()  # a message with one of these keys and no words is its housekeeping
 
     @staticmethod
     def claims(message: Message) -> bool:
         """Whether the message has keys that only this format has."""
         return False
 
-    @staticmethod
-    def accepts(message: Message) -> bool:
-        """Whether the message, though not telling, is one that a stream of this format sends."""
+    def accepts(self, message: Message) -> bool:
+        """Whether the message, though not telling, is one that this stream sends and that has to be decoded."""
         return False
 
     def decode(self, message: Message, topic: str) -> list[Update]:
@@ -62,6 +69,36 @@ class Decoder(Struct):
         return []
 
 
+def load(message: object, schema: type[S]) -> S:
+    """The fields that a decoder uses. SDKs write numbers as strings, floats or NumPy's types, and pad with nulls."""
+    try:
+        return convert(message, schema, strict=False)
+    except ValidationError:
+        return convert(plain(message), schema, strict=False)
+
+
+def first(items: object) -> Message:
+    """The first map in a list, or an empty one: for a look at a message that has not been checked."""
+    return items[0] if isinstance(items, list) and items and isinstance(items[0], dict) else {}
+
+
+def inner(message: Message, key: str) -> Message:
+    """The map under a key, or an empty one."""
+    return value if isinstance(value := message.get(key), dict) else {}
+
+
+def seconds(time: float | str | None) -> float | None:
+    """A time as a number, or as text such as "1.5", "1.500s" or "00:01:02,500"."""
+    if not isinstance(time, str):
+        return time
+    if clock := _CLOCK.fullmatch(time):
+        return round(3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", ".")), 6)
+    with suppress(ValueError):
+        if abs(value := float(time.removesuffix("s"))) <= MAX_TIME:
+            return value
+    raise InputError(f"{time!r:.24} is not a time; give seconds, within the limit of {MAX_TIME:g}")
+
+
 def either_case(schema: type[S], case: Literal["camel", "pascal"], keys: dict[str, str] | None = None) -> type[S]:
     """A twin of a snake-case schema, and of the schemas in it, that reads keys in another case."""
 
@@ -74,7 +111,7 @@ def either_case(schema: type[S], case: Literal["camel", "pascal"], keys: dict[st
                 (f.name, twin(f.type), field(default=defaults[f.name], name=(keys or {}).get(f.name)))
                 for f in structs.fields(kind)
             ]
-            return defstruct(kind.__name__, fields, rename=case)
+            return defstruct(kind.__name__, fields, bases=(kind,), rename=case)
         if get_origin(kind) is list:
             return GenericAlias(list, twin(get_args(kind)[0]))
         if get_origin(kind) is UnionType:
@@ -108,20 +145,25 @@ def tidy(words: list[Word]) -> list[Word]:
     joined = " ".join(texts)
     if joined.split() == texts and (len(joined) <= MAX_WORD_CHARS or max(map(len, texts)) <= MAX_WORD_CHARS):
         return words
-    return [
-        structs.replace(part, pos=word.pos, rough=word.rough or part.rough)
-        for word in words
-        for part in spread(split_words(word.text), word.start, word.end, word.speaker)
-    ]
+    tidied = []
+    for word in words:
+        parts = split_words(word.text)
+        if len(parts) == 1:
+            tidied.append(structs.replace(word, text=parts[0].text))
+        else:
+            shared = spread(parts, word.start, word.end, word.speaker)
+            tidied += [structs.replace(part, pos=word.pos) for part in shared]
+    return tidied
 
 
 def spread(words: list[Word], start: float | None, end: float | None, speaker: str | None = None) -> list[Word]:
     """Shares a phrase's time among its words, by their length."""
-    if start is None or end is None or len(words) < 2:
-        return [Word(word.text, start, end, None, speaker) for word in words]
+    if start is None or end is None or not words:
+        return [Word(word.text, start, end, None, speaker or word.speaker) for word in words]
     letters = [0, *accumulate(len(word.text) + 1 for word in words)]
     times = [round(1000 * (start + (end - start) * spoken / letters[-1])) / 1000 for spoken in letters]
-    return [Word(word.text, *span, None, speaker, True) for word, span in zip(words, pairwise(times), strict=True)]
+    spans = zip(words, pairwise(times), strict=True)
+    return [Word(word.text, *span, None, speaker or word.speaker, True) for word, span in spans]
 
 
 def respelled(timed: list[Word], spelled: list[Word]) -> list[Word] | None:
@@ -132,17 +174,34 @@ def respelled(timed: list[Word], spelled: list[Word]) -> list[Word] | None:
 
 
 def join_pieces(pieces: Iterable[Word]) -> tuple[str, list[Word]]:
-    """Joins pieces into words: one that starts with a space starts a word.
+    """Joins pieces into words: white space at the start of one, or at the end of the one before, parts them.
 
-    Returns the text before the first such piece, which continues an earlier message, and the words.
+    Returns the text before the first white space, which continues an earlier message, and the words.
     """
-    words = [Word("")]
+    words, rest = [Word("")], ""
     for piece in pieces:
-        if piece.text[:1].isspace():
-            words.append(structs.replace(piece, text=piece.text.lstrip()))
-        else:
+        if piece.text[:1].isspace() or words[-1].text[-1:].isspace():
+            words.append(piece)
+        elif len(words) == 1 and (parts := piece.text.split(None, 1)):
+            rest = _bare_word(rest + parts[0]).text
+            if parts[0] != piece.text:
+                words.append(structs.replace(piece, text=piece.text[len(parts[0]) :]))
+        elif piece.text:
             last, spoken = words[-1], piece.end is not None and any(map(str.isalnum, piece.text))
-            words[-1] = structs.replace(
-                last, text=_bare_word(last.text + piece.text).text, end=piece.end if spoken else last.end
-            )
-    return "".join(words[0].text.split()), tidy(words[1:])
+            _bare_word(last.text.rsplit(None, 1)[-1] + piece.text.split(None, 1)[0])
+            words[-1] = structs.replace(last, text=last.text + piece.text, end=piece.end if spoken else last.end)
+    return rest, tidy([structs.replace(word, text=word.text.strip()) for word in words[1:]])
+
+
+def appended(text: str, delta: str) -> str:
+    """Text that grows by deltas, within the limits. The cost is that of the delta."""
+    if len(text) + len(delta) > MAX_PAYLOAD_BYTES:
+        raise InputError(f"an utterance's text is longer than the limit of {MAX_PAYLOAD_BYTES} characters")
+    last_word = "" if text[-1:].isspace() else "".join(text[-MAX_WORD_CHARS:].rsplit(None, 1)[-1:])
+    split_words(last_word + delta)
+    return text + delta
+
+
+def worth_repeating(text: str, sent: int) -> bool:
+    """A partial repeats all its words. So that a long one costs linear time, it waits until it has grown by a share."""
+    return len(text) - sent > sent // 256

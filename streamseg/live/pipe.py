@@ -10,8 +10,8 @@ from streamseg.core.timers import SHORTEST_SILENCE as SILENCE
 from streamseg.engine import Engine
 from streamseg.errors import InputError
 from streamseg.events import Update
-from streamseg.inputs.framing import AnyFramer
-from streamseg.inputs.framing.base import Frame
+from streamseg.inputs.framing import Framer
+from streamseg.inputs.framing.cursor import Frame
 from streamseg.live.driver import Driver
 from streamseg.live.interrupt import Interrupt
 from streamseg.live.reader import LiveReader
@@ -27,7 +27,7 @@ class Pipe:
     ) -> None:
         self._engine = Engine(settings)
         self._driver = Driver(self._engine, lambda source: self._flush())
-        self._framer = AnyFramer(self._engine.router.forced)
+        self._framer = Framer(self._engine.router.forced)
         self._writer, self._write, self._report = writer, write, report
 
     def run_file(self, chunks: Iterable[bytes]) -> None:
@@ -59,11 +59,13 @@ class Pipe:
 
     def _token_wait(self, chunk_bytes: int) -> float:
         """How long a token with nothing after it waits for its rest."""
-        settings = self._engine.settings
+        settings, token = self._engine.settings, self._framer.open_token
         timeout = settings.options.turn_timeout
+        if token[-1].isspace():  # its words are whole, and only its format is in doubt
+            return SILENCE
         if not timeout or chunk_bytes % BUFFER_BYTES == 0:
             return inf
-        return min(SILENCE, timeout) if settings.model.knows(self._framer.open_token) else timeout
+        return min(SILENCE, timeout) if settings.model.knows(token.split()[-1]) else timeout
 
     def _take(self, frames: Iterable[Frame], now: float) -> None:
         engine = self._engine
@@ -76,7 +78,7 @@ class Pipe:
                 else:
                     engine.feed(frame.content, now, frame.topic)
             except InputError as error:
-                self._report(f"{frame.place}: {error}")
+                self._report(f"{frame.place}: {error}" if frame.place else str(error))
             if len(engine.out) >= EVENTS_PER_WRITE:
                 self._flush()
         self._flush()

@@ -1,15 +1,16 @@
-"""AWS Transcribe streaming, as on the wire or in the Python SDK's snake case."""
+"""AWS Transcribe: streaming, as on the wire or in the Python SDK's snake case, and finished jobs."""
 
 from typing import ClassVar
 
-from msgspec import Struct, convert, structs
+from msgspec import Struct, structs
 
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Message, Name, Time, either_case, label, split_words, tidy
+from streamseg.inputs.base import Decoder, Message, Name, Time, either_case, inner, label, load, split_words, tidy
+from streamseg.inputs.phrases import finished_job, phrase
 
 
 class Item(Struct, gc=False):
-    content: str
+    content: str = ""  # a "speaker-change" has none
     item_type: str = "pronunciation"
     start_time: Time | None = None
     end_time: Time | None = None
@@ -24,18 +25,44 @@ class Alternative(Struct):
 class Result(Struct):
     is_partial: bool = False
     channel_id: Name = None
+    start_time: Time | None = None
+    end_time: Time | None = None
     alternatives: list[Alternative] = []
 
 
 class Transcript(Struct):
-    results: list[Result]
+    results: list[Result] = []
 
 
-class TranscriptEvent(Struct):
-    transcript: Transcript
+_WIRE = either_case(Transcript, "pascal", {"item_type": "Type"})
 
 
-_WIRE = either_case(TranscriptEvent, "pascal", {"item_type": "Type"})
+class Spelling(Struct, gc=False):
+    content: str
+
+
+class JobItem(Struct, gc=False):
+    type: str = "pronunciation"
+    start_time: Time | None = None
+    end_time: Time | None = None
+    speaker_label: Name = None
+    alternatives: list[Spelling] = []
+
+
+class Items(Struct):
+    channel_label: Name = None
+    items: list[JobItem] = []
+
+
+class Labels(Struct):
+    segments: list[Items] = []
+    channels: list[Items] = []
+
+
+class Job(Items):
+    transcripts: list[Alternative] = []
+    speaker_labels: Labels | None = None
+    channel_labels: Labels | None = None
 
 
 class Aws(Decoder):
@@ -43,26 +70,66 @@ class Aws(Decoder):
 
     @staticmethod
     def claims(message: Message) -> bool:
-        return isinstance(message.get("Transcript") or message.get("transcript"), dict) or "TranscriptEvent" in message
+        return bool(_live(message)) or not inner(message, "results").keys().isdisjoint(("transcripts", "items"))
 
     def decode(self, message: Message, topic: str) -> list[Update]:
-        event = convert(message.get("TranscriptEvent", message), TranscriptEvent if "transcript" in message else _WIRE)
+        if not (transcript := _live(message)):
+            return _job(load(message["results"], Job))
         return [
-            Update(_words(result), not result.is_partial, channel=label(result.channel_id))
-            for result in event.transcript.results
+            Update(_result_words(result), not result.is_partial, channel=label(result.channel_id))
+            for result in load(transcript, Transcript if "results" in transcript else _WIRE).results
             if result.alternatives
         ]
 
 
-def _words(result: Result) -> list[Word]:
-    best, words = result.alternatives[0], list[Word]()
+def _live(message: Message) -> Message:
+    """The map of results, whichever part of an event the message is."""
+    if "is_partial" in message and "alternatives" in message:
+        return {"results": [message]}
+    if "IsPartial" in message and "Alternatives" in message:
+        return {"Results": [message]}
+    event = inner(message, "TranscriptEvent") or message
+    transcript = inner(event, "Transcript") or inner(event, "transcript")
+    return transcript if "Results" in transcript or "results" in transcript else {}
+
+
+def _result_words(result: Result) -> list[Word]:
+    best = result.alternatives[0]
     if not best.items:
-        return split_words(best.transcript)
+        if result.is_partial:
+            return split_words(best.transcript)
+        return phrase(best.transcript, [], result.start_time, result.end_time)
     # A partial's last full stop is only there because the partial ends.
-    items = best.items[:-1] if result.is_partial and best.items[-1].item_type == "punctuation" else best.items
+    return _words(best.items[:-1] if result.is_partial and best.items[-1].item_type == "punctuation" else best.items)
+
+
+def _words(items: list[Item]) -> list[Word]:
+    words: list[Word] = []
     for item in items:
         if item.item_type != "punctuation":
-            words.append(Word(item.content, item.start_time, item.end_time, None, label(item.speaker)))
+            if item.content:
+                words.append(Word(item.content, item.start_time, item.end_time, None, label(item.speaker)))
         elif words:
             words[-1] = structs.replace(words[-1], text=words[-1].text + item.content)
     return tidy(words)
+
+
+def _job(job: Job) -> list[Update]:
+    # Older jobs name the speakers only in a list of their own, by the words' times.
+    segments = job.speaker_labels.segments if job.speaker_labels else []
+    speakers = {item.start_time: item.speaker_label for segment in segments for item in segment.items}
+
+    def words(items: list[JobItem]) -> list[Word]:
+        return _words(
+            [
+                Item(best.content, it.type, it.start_time, it.end_time, it.speaker_label or speakers.get(it.start_time))
+                for it in items
+                for best in it.alternatives[:1]
+            ]
+        )
+
+    parts = (job.channel_labels and job.channel_labels.channels) or [job]
+    channels = {label(part.channel_label): words(part.items) for part in parts}
+    if not any(channels.values()):
+        channels = {None: split_words(" ".join(whole.transcript for whole in job.transcripts))}
+    return finished_job(channels)

@@ -1,63 +1,133 @@
-"""Azure Speech: the JSON of its Recognizing and Recognized results."""
+"""Azure Speech: its Recognizing and Recognized results, also when translating, and batch and fast transcriptions."""
 
 from typing import ClassVar
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
+from streamseg.errors import InputError
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Message, Name, Time, label, split_words, spread
+from streamseg.inputs.base import Decoder, Message, Name, Time, first, inner, label, load, split_words, spread, tidy
+from streamseg.inputs.phrases import finished_job, phrase
 
 TICKS_PER_SECOND = 10_000_000
+# In the order of the JavaScript SDK, which writes their numbers.
+_STATUSES = ["Success", "NoMatch", "InitialSilenceTimeout", "BabbleTimeout", "Error", "EndOfDictation"]
+_STATUSES += ["TooManyRequests", "BadRequest", "Forbidden"]
+_FAILURES = ("Error", "TooManyRequests", "BadRequest", "Forbidden")
+
+Times = tuple[float | None, float | None]
 
 
-class Span(Struct, gc=False):
+def _times(offset: float | None, duration: float, per_second: int = TICKS_PER_SECOND) -> Times:
+    return (None, None) if offset is None else (offset / per_second, (offset + duration) / per_second)
+
+
+class Entry(Struct, gc=False):
+    Word: str = ""
     Offset: Time | None = None
     Duration: Time = 0
-
-    def seconds(self) -> tuple[float | None, float | None]:
-        if self.Offset is None:
-            return None, None
-        return self.Offset / TICKS_PER_SECOND, (self.Offset + self.Duration) / TICKS_PER_SECOND
 
 
 class Candidate(Struct):
     Display: str = ""
-    Words: list[Span] | None = None
-    DisplayWords: list[Span] | None = None
+    Lexical: str = ""
+    Words: list[Entry] = []
+    DisplayWords: list[Entry] = []
 
 
-class Result(Span):
+class Result(Entry):
     Text: str = ""
     RecognitionStatus: str | int | None = None
-    DisplayText: str | None = None
-    NBest: list[Candidate] | None = None
+    DisplayText: str = ""
+    NBest: list[Candidate] = []
     SpeakerId: Name = None
     Channel: int = 0
 
 
+class JobEntry(Struct):
+    """A word or a phrase. Batch jobs count in ticks, and fast ones in milliseconds."""
+
+    word: str = ""
+    displayText: str = ""
+    text: str = ""
+    offsetInTicks: Time | None = None
+    durationInTicks: Time = 0
+    offsetMilliseconds: Time | None = None
+    durationMilliseconds: Time = 0
+
+    def times(self) -> Times:
+        if self.offsetInTicks is None:
+            return _times(self.offsetMilliseconds, self.durationMilliseconds, 1000)
+        return _times(self.offsetInTicks, self.durationInTicks)
+
+
+class JobCandidate(Struct):
+    display: str = ""
+    lexical: str = ""
+    words: list[JobEntry] = []
+    displayWords: list[JobEntry] = []
+
+
+class JobPhrase(JobEntry):
+    channel: Name = None
+    speaker: Name = None
+    words: list[JobEntry] = []
+    nBest: list[JobCandidate] = []
+
+    def as_words(self) -> list[Word]:
+        best = next(iter(self.nBest), JobCandidate(self.text, words=self.words))
+        timed = [Word(e.displayText or e.word or e.text, *e.times()) for e in best.displayWords or best.words]
+        return phrase(best.display or best.lexical, tidy(timed), *self.times(), label(self.speaker))
+
+
+class Job(Struct):
+    recognizedPhrases: list[JobPhrase] = []
+    phrases: list[JobPhrase] = []
+
+
 class Azure(Decoder):
     name: ClassVar[str] = "azure"
+    envelope: ClassVar[tuple[str, ...]] = ("Offset", "context")
 
     @staticmethod
     def claims(message: Message) -> bool:
-        return "RecognitionStatus" in message or ("Text" in message and "Offset" in message)
+        live = (
+            "RecognitionStatus" in message or "SpeechPhrase" in message or ("Text" in message and "Offset" in message)
+        )
+        return live or _is_job(message)
 
     def decode(self, message: Message, topic: str) -> list[Update]:
-        result = convert(message, Result)
-        channel, speaker = label(result.Channel or None), label(result.SpeakerId)
+        if _is_job(message):
+            return _job(load(message, Job))
+        result = load(inner(message, "SpeechPhrase") or message, Result)
+        channel, speaker, status = label(result.Channel or None), label(result.SpeakerId), result.RecognitionStatus
         speaker = None if speaker == "Unknown" else speaker
-        if result.RecognitionStatus is None:
+        if status is None:
             return [Update(spread(split_words(result.Text), None, None, speaker), False, channel=channel)]
-        if result.RecognitionStatus in ("Success", 0):
-            return [Update(_final_words(result, speaker), channel=channel)]
-        # Other statuses say nothing about an open partial, so its words are kept.
-        return [Update([], channel=channel)] if result.RecognitionStatus == "NoMatch" else []
+        if isinstance(status, int) and 0 <= status < len(_STATUSES):
+            status = _STATUSES[status]
+        if status in _FAILURES:
+            raise InputError(f"the recogniser reports an error: {status}")
+        best = next(iter(result.NBest), Candidate())
+        timed = tidy(
+            [Word(entry.Word, *_times(entry.Offset, entry.Duration)) for entry in best.DisplayWords or best.Words]
+        )
+        text = result.DisplayText or best.Display or result.Text or best.Lexical
+        words = phrase(text, timed, *_times(result.Offset, result.Duration), speaker)
+        # The other statuses say nothing about an open partial, so its words are kept.
+        return [Update(words, channel=channel)] if words or status in ("Success", "NoMatch") else []
 
 
-def _final_words(result: Result, speaker: str | None) -> list[Word]:
-    best = next(iter(result.NBest or ()), Candidate())
-    words = split_words(result.DisplayText or best.Display)
-    for spans in (best.DisplayWords, best.Words):
-        if spans and len(spans) == len(words):  # formatting may have joined words, such as numbers
-            return [Word(word.text, *span.seconds(), None, speaker) for word, span in zip(words, spans, strict=True)]
-    return spread(words, *result.seconds(), speaker)
+def _is_job(message: Message) -> bool:
+    return (
+        "recognizedPhrases" in message
+        or "combinedPhrases" in message
+        or "offsetMilliseconds" in first(message.get("phrases"))
+    )
+
+
+def _job(job: Job) -> list[Update]:
+    channels: dict[str | None, list[Word]] = {}
+    for part in sorted(job.recognizedPhrases or job.phrases, key=lambda part: part.times()[0] or 0):
+        channels.setdefault(label(part.channel), []).extend(part.as_words())
+    return finished_job(channels)

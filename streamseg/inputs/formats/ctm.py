@@ -4,8 +4,8 @@ from typing import ClassVar
 
 from streamseg.errors import InputError
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, tidy
-from streamseg.limits import MAX_NAME_CHARS
+from streamseg.inputs.base import Decoder, Layout, tidy
+from streamseg.limits import MAX_NAME_CHARS, MAX_TIME
 
 HANDOVER_SECONDS = 2.0
 _ALTERNATION = ("<ALT_BEGIN>", "<ALT>", "<ALT_END>")
@@ -13,7 +13,7 @@ _ALTERNATION = ("<ALT_BEGIN>", "<ALT>", "<ALT_END>")
 
 class Ctm(Decoder):
     name: ClassVar[str] = "ctm"
-    reads_lines: ClassVar[bool] = True
+    layout: ClassVar[Layout] = "lines"
     file: str = ""
     channels: dict[str, float] = {}  # of the current file, each with the end of its last word
     in_alternative: bool = False  # of a reference file's alternatives, only the first is speech
@@ -47,7 +47,7 @@ def _row(columns: list[str]) -> tuple[str, str, Word]:
         file, channel, begin, duration, text = columns[:5]
         start = None if begin == "*" else float(begin)
         end = None if start is None else round(start + float(duration), 6)
-        if not abs(end or 0) < 1e18 or len(file + channel) > MAX_NAME_CHARS:
+        if not abs(end or 0) < MAX_TIME or len(file + channel) > MAX_NAME_CHARS:
             raise ValueError
     except ValueError:
         raise InputError("not a CTM line: expected file channel start duration word") from None

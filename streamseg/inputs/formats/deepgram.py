@@ -1,11 +1,13 @@
-"""Deepgram's live API, and Flux."""
+"""Deepgram: the live API, finished jobs, and Flux."""
 
 from typing import ClassVar
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Message, Name, Time, label, split_words, tidy
+from streamseg.inputs.base import Count, Decoder, Message, Name, Time, inner, label, load, split_words, tidy
+from streamseg.inputs.phrases import finished_job, with_times
+from streamseg.limits import MAX_STREAMS
 
 
 class Entry(Struct, gc=False):
@@ -28,54 +30,102 @@ class Transcript(Struct):
 class Channel(Struct):
     alternatives: list[Transcript]
 
+    def as_words(self) -> list[Word]:
+        return self.alternatives[0].as_words() if self.alternatives else []
+
+
+class Request(Struct):
+    request_id: Name = None
+
 
 class Results(Struct):
     channel: Channel
-    channel_index: list[int] = []
+    channel_index: list[Count] = []
     is_final: bool = False
+    metadata: Request | None = None
 
 
 class UtteranceEnd(Struct):
-    channel: list[int] = []
-    last_word_end: Time = 0
+    channel: list[Count] = []
+    last_word_end: Time | None = None
+
+
+class Job(Struct):
+    channels: list[Channel]
 
 
 class TurnInfo(Transcript):
     event: str = ""
+    turn_index: Name = None
+    audio_window_start: Time | None = None
+    audio_window_end: Time | None = None
 
 
 class Deepgram(Decoder):
     name: ClassVar[str] = "deepgram"
+    envelope: ClassVar[tuple[str, ...]] = ("type",)
+    request: Name = None
+    latest: dict[str, float] = {}  # by channel, the middle of the last word heard
 
     @staticmethod
     def claims(message: Message) -> bool:
         kind = message.get("type")
-        return kind in ("Results", "UtteranceEnd", "Metadata") or (kind == "SpeechStarted" and "channel" in message)
+        return (
+            kind in ("Results", "UtteranceEnd", "Metadata")
+            or (kind == "SpeechStarted" and "channel" in message)
+            or "alternatives" in inner(message, "channel")
+            or "channels" in inner(message, "results")
+        )
 
     def decode(self, message: Message, topic: str) -> list[Update]:
-        if message["type"] == "Results":
-            results = convert(message, Results)
-            words = results.channel.alternatives[0].as_words() if results.channel.alternatives else []
-            return [Update(words, results.is_final, channel=_channel(results.channel_index))]
-        if message["type"] == "UtteranceEnd" and (end := convert(message, UtteranceEnd)).last_word_end >= 0:
-            # Not a final: one may still come for an open interim.
-            return [Update(final=False, end_of_turn=True, channel=_channel(end.channel))]
-        return []
+        if (kind := message.get("type")) == "UtteranceEnd":
+            return self._utterance_end(load(message, UtteranceEnd))
+        if kind == "Metadata":  # it closes a session
+            self.request, self.latest = None, {}
+            return [Update(new_session=True)]
+        if kind == "SpeechStarted":
+            return []
+        if "channel" not in message and "results" in message:
+            channels = load(message["results"], Job).channels
+            return finished_job({str(number): channel.as_words() for number, channel in enumerate(channels)})
+        return self._results(load(message, Results))
+
+    def _results(self, results: Results) -> list[Update]:
+        words, channel = results.channel.as_words(), _channel(results.channel_index)
+        request = (results.metadata and results.metadata.request_id) or self.request
+        new_session = self.request not in (None, request)
+        self.request = request
+        if new_session or len(self.latest) > MAX_STREAMS:
+            self.latest = {}
+        if words and words[-1].start is not None and words[-1].end is not None:
+            self.latest[channel or ""] = (words[-1].start + words[-1].end) / 2
+        elif results.is_final:
+            self.latest.pop(channel or "", None)
+        return [Update(words, results.is_final, channel=channel, new_session=new_session)]
+
+    def _utterance_end(self, end: UtteranceEnd) -> list[Update]:
+        channel = _channel(end.channel)
+        if end.last_word_end is not None and max(0, self.latest.get(channel or "", 0)) > end.last_word_end:
+            return []  # stale: the next utterance has begun
+        return [Update(final=False, end_of_turn=True, channel=channel)]  # not a final: one may come for an open interim
 
 
 class Flux(Decoder):
     name: ClassVar[str] = "deepgram-flux"
+    envelope: ClassVar[tuple[str, ...]] = ("type",)
 
     @staticmethod
     def claims(message: Message) -> bool:
-        return message.get("type") in ("TurnInfo", "Connected")
+        return message.get("type") in ("TurnInfo", "Connected", "ConfigureSuccess")
 
     def decode(self, message: Message, topic: str) -> list[Update]:
         if message["type"] != "TurnInfo":
-            return []
-        turn = convert(message, TurnInfo)
-        ended = turn.event == "EndOfTurn"
-        return [Update(turn.as_words(), final=ended, end_of_turn=ended)]
+            return [Update(new_session=message["type"] == "Connected")]
+        turn = load(message, TurnInfo)
+        words, ended = turn.as_words(), turn.event == "EndOfTurn"
+        if ended:
+            words = with_times(words, turn.audio_window_start, turn.audio_window_end)
+        return [Update(words, final=ended, end_of_turn=ended, utterance=label(turn.turn_index))]
 
 
 def _channel(index_and_count: list[int]) -> str | None:

@@ -1,34 +1,67 @@
-"""Google Cloud Speech-to-Text v1 and v2, in camel or snake case."""
+"""Google Cloud Speech-to-Text v1 and v2, streaming and finished, as its REST, Python and Node clients write them."""
 
-from math import isfinite
 from typing import ClassVar
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
 from streamseg.errors import InputError
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Message, Name, either_case, label, split_words, tidy
+from streamseg.inputs.base import (
+    Decoder,
+    Message,
+    Name,
+    Time,
+    either_case,
+    first,
+    inner,
+    label,
+    load,
+    seconds,
+    split_words,
+    tidy,
+)
+from streamseg.inputs.phrases import finished_job, phrase
+
+
+class Duration(Struct, gc=False):
+    seconds: Time = 0
+    nanos: Time = 0
 
 
 class Entry(Struct, gc=False):
     word: str
-    start_time: str | None = None
-    end_time: str | None = None
-    start_offset: str | None = None
-    end_offset: str | None = None
+    start_time: str | Duration | None = None
+    end_time: str | Duration | None = None
+    start_offset: str | Duration | None = None
+    end_offset: str | Duration | None = None
     speaker_label: Name = None
-    speaker_tag: int = 0
+    speaker_tag: Name = None
+
+    def as_word(self) -> Word:
+        start, end = _seconds(self.start_time or self.start_offset), _seconds(self.end_time or self.end_offset)
+        if start is None and end is not None:
+            start = 0.0  # zero values are left out
+        return Word(self.word, start, end, None, label(self.speaker_label or self.speaker_tag or None))
 
 
 class Alternative(Struct):
     transcript: str = ""
     words: list[Entry] = []
 
+    @property
+    def diarised(self) -> bool:
+        """If so, in v1 `words` repeats everything since the start of the audio."""
+        return any(entry.speaker_tag or entry.speaker_label for entry in self.words[-1:])
+
 
 class Result(Struct):
     alternatives: list[Alternative] = []
     is_final: bool = False
-    channel_tag: int = 0
+    channel_tag: Name = None
+
+    @property
+    def best(self) -> Alternative:
+        return next(iter(self.alternatives), Alternative())
 
 
 class Response(Struct):
@@ -36,64 +69,96 @@ class Response(Struct):
 
 
 _CAMEL = either_case(Response, "camel")
-_RESULT_KEYS = frozenset(
-    {"isFinal", "resultEndTime", "resultEndOffset", "languageCode", "channelTag", "stability"}
-    | {"is_final", "result_end_time", "result_end_offset", "language_code", "channel_tag"}
-)
-_RESPONSE_KEYS = ("speechEventType", "speech_event_type", "totalBilledTime", "total_billed_time")
+_LIVE_KEYS = frozenset({"isFinal", "is_final", "stability"})
+_RESULT_KEYS = _LIVE_KEYS | {"resultEndTime", "resultEndOffset", "languageCode", "channelTag"}
+_RESULT_KEYS |= {"result_end_time", "result_end_offset", "language_code", "channel_tag"}
+_BILLING_KEYS = frozenset({"totalBilledTime", "total_billed_time", "totalBilledDuration", "total_billed_duration"})
 
 
 class Google(Decoder):
     name: ClassVar[str] = "google"
+    envelope: ClassVar[tuple[str, ...]] = ("results", "metadata", "requestId", "request_id")
 
     @staticmethod
     def claims(message: Message) -> bool:
-        if message == {"results": []}:
-            return True
-        return not _RESULT_KEYS.isdisjoint(_first_result(message)) or any(key in message for key in _RESPONSE_KEYS)
-
-    @staticmethod
-    def accepts(message: Message) -> bool:
-        return "error" in message or ("results" in message and message.keys().isdisjoint(("result_index", "message")))
+        response = _response(message)
+        if "result_index" in response or "message" in response:  # Watson's and Speechmatics' results look alike
+            return False
+        result = first(response.get("results"))
+        return (
+            not _RESULT_KEYS.isdisjoint(result)
+            or ("transcript" in first(result.get("alternatives")) and "final" not in result)
+            or ("speechEventType" in response or "speech_event_type" in response or _billed(response))
+            or response == {"results": []}
+        )
 
     def decode(self, message: Message, topic: str) -> list[Update]:
-        snake = any("_" in str(key) for key in _first_result(message))
-        updates: list[Update] = []
-        guesses: dict[str | None, str] = {}  # the interim results of one response are pieces of one guess
-        for result in convert(message, Response if snake else _CAMEL).results:
-            best, channel = next(iter(result.alternatives), Alternative()), label(result.channel_tag or None)
-            if result.is_final:
-                updates.append(Update(_final_words(best), channel=channel))
-            else:
-                guesses[channel] = guesses.get(channel, "") + best.transcript
-        return updates + [Update(split_words(text), False, channel=channel) for channel, text in guesses.items()]
+        response = _response(message)
+        if files := inner(response, "results"):
+            return [update for file in files for update in self.decode(_file_response(inner(files, file)), topic)]
+        sample = first(response.get("results"))
+        best = first(sample.get("alternatives"))
+        snake = any("_" in str(key) for key in (*sample, *first(best.get("words"))))
+        results = load(response, Response if snake else _CAMEL).results
+        # False is left out, so a finished job is told from an interim by what only finals have.
+        settled = _billed(response) or best.get("words") or best.get("confidence")
+        if results and settled and all(_LIVE_KEYS.isdisjoint(result) for result in response["results"]):
+            return _job(results)
+        return _live(results)
 
 
-def _first_result(message: Message) -> Message:
-    results = message.get("results")
-    return results[0] if isinstance(results, list) and results and isinstance(results[0], dict) else {}
+def _billed(response: Message) -> bool:
+    return not (_BILLING_KEYS.isdisjoint(response) and _BILLING_KEYS.isdisjoint(inner(response, "metadata")))
+
+
+def _response(message: Message) -> Message:
+    """The response in a long-running operation, or around a result that stands alone."""
+    if "transcript" in first(message.get("alternatives")) and message.keys().isdisjoint(("is_partial", "final")):
+        return {"results": [message]}
+    return (inner(message, "response") if "name" in message or "done" in message else None) or message
+
+
+def _file_response(file: Message) -> Message:
+    """One file of a v2 batch."""
+    inline = inner(file, "inlineResult") or inner(file, "inline_result") or file
+    if "transcript" not in inline:
+        cause = inner(file, "error").get("message") or "its transcript was written to Cloud Storage; give that file"
+        raise InputError(f"a file of the Google batch has no words here: {cause!s:.200}")
+    return inner(inline, "transcript") | {"totalBilledTime": ""}
+
+
+def _live(results: list[Result]) -> list[Update]:
+    updates: list[Update] = []
+    guesses: dict[str | None, str] = {}  # the interim results of one response are pieces of one guess
+    for result in results:
+        channel = label(result.channel_tag or None)
+        if result.is_final:
+            updates.append(Update(_final_words(result.best), channel=channel))
+        else:
+            guesses[channel] = guesses.get(channel, "") + result.best.transcript
+    return updates + [Update(split_words(text), False, channel=channel) for channel, text in guesses.items()]
+
+
+def _job(results: list[Result]) -> list[Update]:
+    channels: dict[str | None, list[Word]] = {}
+    for result in results:
+        best, words = result.best, channels.setdefault(label(result.channel_tag or None), [])
+        said = len(best.transcript.split())
+        if best.diarised and (not said or len(best.words) >= said + max(1, len(words) // 2)):
+            words[:] = tidy([entry.as_word() for entry in best.words])  # all of them again, now with speakers
+        else:
+            words += phrase(best.transcript, tidy([entry.as_word() for entry in best.words]))
+    if any(word.speaker for word in channels.get(None, ())):  # the repetition is not tagged with its channel
+        channels = {None: channels[None]}
+    return finished_job(channels)
 
 
 def _final_words(best: Alternative) -> list[Word]:
-    plain = split_words(best.transcript)
-    # With diarisation, `words` repeats everything since the start of the audio.
-    diarised = any(entry.speaker_tag or entry.speaker_label for entry in best.words[-1:])
-    entries = best.words[max(0, len(best.words) - len(plain)) :] if diarised else best.words
-    words = []
-    for entry in entries:
-        start, end = _seconds(entry.start_time or entry.start_offset), _seconds(entry.end_time or entry.end_offset)
-        if start is None and end is not None:
-            start = 0.0  # zero values are left out
-        words.append(Word(entry.word, start, end, None, label(entry.speaker_label or entry.speaker_tag or None)))
-    return tidy(words) or plain
+    entries = best.words
+    if best.diarised:
+        entries = entries[max(0, len(entries) - len(best.transcript.split())) :]
+    return tidy([entry.as_word() for entry in entries]) or split_words(best.transcript)
 
 
-def _seconds(duration: str | None) -> float | None:
-    if duration is None:
-        return None
-    try:
-        if isfinite(seconds := float(duration.removesuffix("s"))):
-            return seconds
-    except ValueError:
-        pass
-    raise InputError(f"bad google message: {duration!r:.24} is not a time like '1.200s'")
+def _seconds(duration: str | Duration | None) -> float | None:
+    return round(duration.seconds + duration.nanos / 1e9, 9) if isinstance(duration, Duration) else seconds(duration)

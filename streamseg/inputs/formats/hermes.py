@@ -2,15 +2,15 @@
 
 from typing import Any, ClassVar
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
 from streamseg.events import Origin, Update, Word
-from streamseg.inputs.base import Decoder, Message, Name, Time, label, respelled, split_words, tidy
+from streamseg.inputs.base import Decoder, Message, Name, Time, label, load, respelled, split_words, tidy
 
 ROOT = "hermes/"
 FINAL = "hermes/asr/textCaptured"
 PARTIAL = "hermes/asr/partialTextCaptured"
-TOPICS = (FINAL, PARTIAL)
+TOPICS = (FINAL, PARTIAL, "hermes/error/asr")
 
 
 class Address(Struct):
@@ -36,7 +36,7 @@ class Captured(Struct):
 
 def origin(message: dict[str, Any]) -> Origin:
     """All sites share one topic, so the message names its stream."""
-    address = convert(message, Address)
+    address = load(message, Address)
     site, session = label(address.siteId), label(address.sessionId)
     # Escaped, so that site "a/b" is not site "a" in session "b".
     name = "/".join(part.replace("%", "%25").replace("/", "%2F") for part in (site or "", session) if part is not None)
@@ -51,7 +51,7 @@ class Hermes(Decoder):
         return "siteId" in message and "text" in message
 
     def decode(self, message: Message, topic: str) -> list[Update]:
-        captured = convert(message, Captured)
+        captured = load(message, Captured)
         words = split_words(captured.text)
         tokens = captured.tokens or next(iter(captured.asrTokens or ()), [])
         timed = tidy([Word(token.value, token.time.start, token.time.end) for token in tokens if token.time])

@@ -1,24 +1,55 @@
-"""OpenAI realtime transcription. Items may complete out of order, so later ones wait their turn."""
+"""OpenAI: realtime transcription and translation, and the streamed transcription of a file.
+
+Realtime items may complete out of order, so later ones wait their turn in `items`. One that holds
+others up is closed as it stands. `released` then remembers its words, and if more of it comes, it joins
+the queue again with the rest.
+"""
 
 from itertools import dropwhile
 from typing import ClassVar
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
 from streamseg.errors import InputError
-from streamseg.events import Update
-from streamseg.inputs.base import Decoder, Message, Name, Time, split_words, spread
+from streamseg.events import Update, Word
+from streamseg.inputs.base import (
+    Decoder,
+    Message,
+    Name,
+    Time,
+    appended,
+    inner,
+    join_pieces,
+    label,
+    load,
+    split_words,
+    worth_repeating,
+)
+from streamseg.inputs.phrases import phrase, unsaid
 from streamseg.limits import MAX_PAYLOAD_BYTES
 
-_TRANSCRIPTION = "conversation.item.input_audio_transcription."
-_BUFFER = "input_audio_buffer."
 MAX_WAITING_ITEMS = 8  # past this, the oldest item is taken as it stands
+REMEMBERED_ITEMS = 16
+
+_FILE = "transcript.text."
+_PREFIXES = ("conversation.", "input_audio_buffer.", "session.", "transcription_session.", _FILE)
+_STEPS = {
+    **{f"input_audio_buffer.{step}": step for step in ("speech_started", "speech_stopped", "committed")},
+    **{f"conversation.item.input_audio_transcription.{s}": s for s in ("delta", "segment", "completed", "failed")},
+    f"{_FILE}delta": "delta",
+    f"{_FILE}segment": "segment",
+    f"{_FILE}done": "completed",
+}
 
 
 class ServerEvent(Struct):
-    item_id: Name
+    item_id: Name = ""  # a file has one item, without a name
     delta: str = ""
     transcript: str = ""
+    text: str = ""
+    speaker: Name = None
+    start: Time | None = None
+    end: Time | None = None
     audio_start_ms: Time | None = None
     audio_end_ms: Time | None = None
 
@@ -29,55 +60,99 @@ class Item(Struct):
     done: bool = False
     start: float | None = None
     end: float | None = None
-
-    def update(self, final: bool) -> Update:
-        words = split_words(self.text)
-        return Update(spread(words, self.start, self.end) if final else words, final)
+    segments: list[Word] = []  # final words that come before `text`, and are not yet out
+    segmented: bool = False  # its segments give its words, which its completion only repeats
+    sent: int = 0  # how much of `text` has gone out as a partial
 
 
 class OpenAI(Decoder):
     name: ClassVar[str] = "openai"
+    envelope: ClassVar[tuple[str, ...]] = ("event_id",)
     items: dict[str, Item] = {}  # in the order spoken
+    released: dict[str, Item] = {}  # the latest that were closed before they completed, with the text that is out
+    completed: str = ""  # the latest that has completed
 
     @staticmethod
     def claims(message: Message) -> bool:
         kind = message.get("type")
-        return isinstance(kind, str) and kind.startswith(
-            ("conversation.", _BUFFER, "session.", "transcription_session.")
+        # A response's transcript is the assistant's speech.
+        return isinstance(kind, str) and (
+            kind.startswith(_PREFIXES) or (kind.startswith("response.") and "event_id" in message)
         )
 
-    @staticmethod
-    def accepts(message: Message) -> bool:
-        return "type" in message and "event_id" in message
-
     def decode(self, message: Message, topic: str) -> list[Update]:
-        kind = str(message["type"]).removeprefix(_TRANSCRIPTION).removeprefix(_BUFFER)
-        if kind not in ("speech_started", "speech_stopped", "committed", "delta", "completed", "failed"):
+        kind = message["type"]
+        if kind in ("session.created", "transcription_session.created"):
+            updates, self.released, self.completed = self.flush(), {}, ""
+            return [*updates, Update(new_session=True)]
+        if kind == "session.input_transcript.delta":  # translation: never revised, and never completed
+            leading, words = join_pieces([Word(load(message, ServerEvent).delta)])
+            return [Update(words or None, attach=leading)]
+        if (step := _STEPS.get(kind)) is None:
             return []
-        event = convert(message, ServerEvent)
-        key = str(event.item_id)
-        item = self.items.get(key) or Item()
-        text = event.transcript if kind == "completed" else item.text + event.delta
-        if len(text) > MAX_PAYLOAD_BYTES:
-            raise InputError(f"an item's text is longer than the limit of {MAX_PAYLOAD_BYTES} characters")
-        split_words(text)  # refuses an overlong word before it is kept
-        item.text, item.done = text, item.done or kind in ("completed", "failed")
-        item.start = item.start if event.audio_start_ms is None else event.audio_start_ms / 1000
-        item.end = item.end if event.audio_end_ms is None else event.audio_end_ms / 1000
-        item.expected |= kind not in ("speech_started", "speech_stopped")
-        if kind == "committed":  # earlier speech that was never committed will never complete
-            self.items = dict(dropwhile(lambda entry: not entry[1].expected, self.items.items()))
-        self.items[key] = item
+        self._take(step, load(message, ServerEvent))
+        if step == "failed":  # the item is done all the same, and `holding` brings out what waits behind it
+            raise InputError(f"the recogniser reports an error: {inner(message, 'error').get('message', step)!s:.300}")
         return self._ready()
 
-    def _ready(self) -> list[Update]:
+    def _take(self, step: str, event: ServerEvent) -> None:
+        key = str(event.item_id)
+        earlier = self.released.get(key) or Item()
+        item = self.items.get(key) or Item(segmented=earlier.segmented)
+        if step == "delta":
+            item.text = appended(item.text, event.delta)
+        elif step == "segment":
+            if key and key == self.completed:
+                return
+            words = phrase(event.text, [], event.start, event.end, label(event.speaker))
+            item.segments += words if item.segmented else unsaid(words, split_words(earlier.text))
+            item.text, item.sent, item.segmented = "", 0, True
+        elif step == "completed" and not item.segmented:
+            words = split_words(event.transcript or event.text)
+            item.text = " ".join([word.text for word in unsaid(words, split_words(earlier.text))])
+        item.done |= step in ("completed", "failed")
+        item.start = item.start if event.audio_start_ms is None else event.audio_start_ms / 1000
+        item.end = item.end if event.audio_end_ms is None else event.audio_end_ms / 1000
+        item.expected |= step not in ("speech_started", "speech_stopped")
+        if step == "committed":  # earlier speech that was never committed will never complete
+            self.items = dict(dropwhile(lambda entry: not entry[1].expected, self.items.items()))
+        self.items[key] = item
+
+    def _ready(self, waits: bool = True) -> list[Update]:
         updates: list[Update] = []
         for key, item in list(self.items.items()):
-            if not item.done and len(self.items) <= MAX_WAITING_ITEMS:
-                return [*updates, item.update(final=False)]
-            updates.append(self.items.pop(key).update(final=True))
+            if item.done or len(self.items) > MAX_WAITING_ITEMS:
+                updates.append(self._close(key))
+                continue
+            if item.segments:
+                updates.append(Update(item.segments, utterance=key))
+                item.segments = []
+            if worth_repeating(item.text, item.sent) if waits else len(item.text) > item.sent:
+                updates.append(Update(split_words(item.text), final=False, utterance=key))
+                item.sent = len(item.text)
+            break
+        return updates
+
+    def _close(self, key: str) -> Update:
+        item, earlier = self.items.pop(key), self.released.pop(key, Item())
+        if item.done:
+            self.completed = key
+        else:
+            self.released[key] = Item(f"{earlier.text} {item.text}"[-MAX_PAYLOAD_BYTES:], segmented=item.segmented)
+            if len(self.released) > REMEMBERED_ITEMS:
+                del self.released[next(iter(self.released))]
+        words = phrase(item.text, [], item.start, item.end) if item.end else split_words(item.text)
+        return Update(item.segments + words, utterance=key)
+
+    @property
+    def holding(self) -> bool:
+        return any(item.done or item.segments or len(item.text) > item.sent for item in self.items.values())
+
+    def release(self) -> list[Update]:
+        updates = self._ready(waits=False)
+        while self.holding:
+            updates += [self._close(next(iter(self.items))), *self._ready(waits=False)]
         return updates
 
     def flush(self) -> list[Update]:
-        items, self.items = self.items, {}
-        return [item.update(final=True) for item in items.values()]
+        return [self._close(key) for key in list(self.items)]

@@ -1,22 +1,31 @@
-"""sherpa-onnx streaming: the C++ server, and the Python sample server that sends only text."""
+"""sherpa-onnx: the streaming C++ server, the Python sample server that sends only text, and offline results."""
 
 from typing import ClassVar
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Count, Decoder, Message, Time, join_pieces, respelled, split_words
+from streamseg.inputs.base import (
+    Count,
+    Decoder,
+    Message,
+    Time,
+    join_pieces,
+    load,
+    respelled,
+    split_words,
+)
 
 TOKEN_MS = 200  # it gives one instant per token, so a word's end is a guess
 
 
 class Result(Struct):
     text: str
-    segment: Count = 0
+    segment: Count | None = None  # an offline result has none
     tokens: list[str] = []
     timestamps: list[Time] = []
     start_time: Time = 0
-    is_final: bool = False
+    is_final: bool | None = None
 
 
 class Sherpa(Decoder):
@@ -30,14 +39,19 @@ class Sherpa(Decoder):
         return "text" in message and ("segment" in message or "timestamps" in message)
 
     def decode(self, message: Message, topic: str) -> list[Update]:
-        result = convert(message, Result)
+        result = load(message, Result)
         words = _words(result)
-        if result.segment == self.segment and result.text and result.text == self.closed_text:
+        if result.segment is None and result.is_final is None:
+            # Each has a clock of its own, so the same words again would otherwise pass for a repeated final.
+            repeats, self.closed_text = result.text == self.closed_text, result.text
+            return [Update(words, new_session=repeats)]
+        segment, final = result.segment or 0, bool(result.is_final)
+        if segment == self.segment and result.text and result.text == self.closed_text:
             return []
-        updates = [Update(self.guess)] if result.segment != self.segment and self.guess else []
-        self.segment = result.segment
-        self.guess, self.closed_text = ([], result.text) if result.is_final else (words, "")
-        return [*updates, Update(words, result.is_final)]
+        updates = [Update(self.guess, utterance=str(self.segment))] if segment != self.segment and self.guess else []
+        self.segment = segment
+        self.guess, self.closed_text = ([], result.text) if final else (words, "")
+        return [*updates, Update(words, final, utterance=str(segment))]
 
     def decode_text(self, text: str) -> list[Update] | None:
         if text.strip() != "Done!":

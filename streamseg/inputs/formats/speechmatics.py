@@ -1,20 +1,17 @@
-"""Speechmatics realtime."""
+"""Speechmatics: realtime, and finished jobs."""
 
+from bisect import bisect_right
 from typing import ClassVar
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Message, Name, Time, join_pieces, label
+from streamseg.inputs.base import Decoder, Message, Name, Time, first, join_pieces, label, load, split_words
+from streamseg.inputs.phrases import finished_job
 
-_KINDS = (
-    "AddPartialTranscript",
-    "AddTranscript",
-    "EndOfUtterance",
-    "EndOfTranscript",
-    "RecognitionStarted",
-    "AudioAdded",
-)
+_TRANSCRIPTS = ("AddPartialTranscript", "AddTranscript")
+_OTHERS = ("EndOfUtterance", "EndOfTranscript", "RecognitionStarted", "AudioAdded")
+_TRANSLATIONS = ("AddPartialTranslation", "AddTranslation")  # of words that have come as transcripts
 
 
 class Alternative(Struct, gc=False):
@@ -28,35 +25,78 @@ class Result(Struct):
     end_time: Time | None = None
     alternatives: list[Alternative] = []
     attaches_to: str | None = None
+    channel: Name = None
+
+
+class Summary(Struct):
+    transcript: str = ""
 
 
 class Transcript(Struct):
     results: list[Result] = []
     channel: Name = None
+    metadata: Summary | None = None
+
+
+class Named(Struct, gc=False):
+    name: str
+    time: Time
+    duration: Time = 0
+
+
+class OldJob(Struct):
+    """Format 1: words and marks in one list, and who spoke when in another."""
+
+    words: list[Named]
+    speakers: list[Named] = []
+
+    def results(self) -> list[Result]:
+        starts, names = [speaker.time for speaker in self.speakers], [None, *(s.name for s in self.speakers)]
+        return [
+            Result(
+                "word" if any(map(str.isalnum, word.name)) else "punctuation",
+                word.time,
+                round(word.time + word.duration, 3),
+                [Alternative(word.name, names[bisect_right(starts, word.time)])],
+            )
+            for word in self.words
+        ]
 
 
 class Speechmatics(Decoder):
     name: ClassVar[str] = "speechmatics"
+    envelope: ClassVar[tuple[str, ...]] = ("message",)
 
     @staticmethod
     def claims(message: Message) -> bool:
-        return message.get("message") in _KINDS or (message.get("message") == "Info" and "reason" in message)
-
-    @staticmethod
-    def accepts(message: Message) -> bool:
-        return isinstance(message.get("message"), str)
+        if (kind := message.get("message")) is None:
+            return "job" in message and ("results" in message or "name" in first(message.get("words")))
+        return (
+            kind in _TRANSCRIPTS
+            or kind in _OTHERS
+            or kind in _TRANSLATIONS
+            or (kind in ("Info", "Warning") and "reason" in message)
+        )
 
     def decode(self, message: Message, topic: str) -> list[Update]:
-        kind = message["message"]
-        if kind not in _KINDS[:3]:
-            return []
-        transcript = convert(message, Transcript)
-        channel = label(transcript.channel)
+        if (kind := message.get("message")) is None:
+            return _job(load(message, Transcript).results if "results" in message else load(message, OldJob).results())
         if kind == "EndOfUtterance":
-            return [Update(final=False, end_of_turn=True, channel=channel)]
+            return [Update(final=False, end_of_turn=True, channel=label(load(message, Transcript).channel))]
+        if kind not in _TRANSCRIPTS:
+            return [Update(new_session=True)] if kind == "RecognitionStarted" else []
+        transcript, final = load(message, Transcript), kind == "AddTranscript"
         leading, words = join_pieces(_pieces(transcript.results))
-        final = kind == "AddTranscript"
-        return [Update(words, final, channel=channel, attach=leading if final else "")]
+        if not transcript.results and transcript.metadata:
+            words = split_words(transcript.metadata.transcript)
+        return [Update(words, final, channel=label(transcript.channel), attach=leading if final else "")]
+
+
+def _job(results: list[Result]) -> list[Update]:
+    channels: dict[str | None, list[Result]] = {}
+    for result in results:
+        channels.setdefault(label(result.channel), []).append(result)
+    return finished_job({name: join_pieces(_pieces(part))[1] for name, part in channels.items()})
 
 
 def _pieces(results: list[Result]) -> list[Word]:

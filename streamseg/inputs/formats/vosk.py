@@ -2,10 +2,10 @@
 
 from typing import ClassVar
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Message, Time, split_words, tidy
+from streamseg.inputs.base import Decoder, Message, Time, first, load, split_words, tidy
 
 
 class Entry(Struct, gc=False):
@@ -30,14 +30,15 @@ class Vosk(Decoder):
 
     @staticmethod
     def claims(message: Message) -> bool:
-        return "partial" in message or "alternatives" in message or ("result" in message and "text" in message)
+        if "result" in message and "text" in message:
+            return isinstance(message["result"], list)
+        return isinstance(message.get("partial"), str) or "text" in first(message.get("alternatives"))
 
-    @staticmethod
-    def accepts(message: Message) -> bool:
+    def accepts(self, message: Message) -> bool:
         return "text" in message and message.keys() <= {"text", "spk", "spk_frames", "stream", "seq"}
 
     def decode(self, message: Message, topic: str) -> list[Update]:
-        result = convert(message, Result)
+        result = load(message, Result)
         if result.partial is not None:
             return [Update(_words(result.partial, result.partial_result), final=False)]
         best = result.alternatives[0] if result.alternatives else result

@@ -1,40 +1,80 @@
-"""Whisper's JSON document, also as WhisperX and the hosted API write it."""
+"""Lists of timed segments, as the Whisper family and most other tools write them.
 
-from typing import ClassVar
+That is Whisper, WhisperX, faster-whisper, whisper-timestamped, whisper.cpp, Transformers, the hosted
+APIs and YouTube's transcript lists. They differ only in the names of their keys.
+"""
 
-from msgspec import Struct, convert, structs
+import re
+from typing import Any, ClassVar
 
+from msgspec import Struct, field, structs
+
+from streamseg.errors import InputError
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Message, Name, Time, join_pieces, label, respelled, split_words, spread, tidy
+from streamseg.inputs.base import Decoder, Message, Name, Time, first, join_pieces, label, load, seconds, tidy
+from streamseg.inputs.formats import assemblyai
+from streamseg.inputs.phrases import continues, in_seconds, phrase, until_the_next, with_speakers
+from streamseg.inputs.unknown import is_partial
+
+_LISTS = ("segments", "chunks", "transcription", "snippets")
+_SPECIAL_TOKEN = re.compile(r"\[_\w+\]|<\|[^|]*\|>")
 
 
-class Entry(Struct, gc=False):
-    word: str
-    start: Time | None = None
-    end: Time | None = None
+class Offsets(Struct, gc=False):
+    start: Time = field(name="from")
+    end: Time = field(name="to")
+
+
+class Entry(Struct):
+    """A word, or a segment without its words."""
+
+    word: str | None = None
+    text: str | None = None
+    start: Time | str | None = None
+    end: Time | str | None = None
+    start_time: Time | str | None = None
+    end_time: Time | str | None = None
+    offset: Time | None = None
+    duration: Time | None = None
+    # Transformers' start and end. A union of a tuple and a bounded number would crash msgspec's garbage collection.
+    timestamp: list[Time | None] | float | str | None = None
+    offsets: Offsets | None = None  # whisper.cpp, in milliseconds
     speaker: Name = None
+    speaker_id: Name = None
+
+    @property
+    def said(self) -> str | None:
+        return self.word if self.text is None else self.text
+
+    @property
+    def who(self) -> str | None:
+        name = self.speaker_id if self.speaker is None else self.speaker
+        return None if name == "?" else label(name)
+
+    def span(self) -> tuple[float | None, float | None]:
+        if self.offsets:
+            return self.offsets.start / 1000, self.offsets.end / 1000
+        if isinstance(self.timestamp, list) and len(self.timestamp) == 2:
+            return self.timestamp[0], self.timestamp[1]
+        start = seconds(next((time for time in (self.start, self.start_time, self.offset) if time is not None), None))
+        end = seconds(self.end_time if self.end is None else self.end)
+        return start, end if end is not None or start is None or self.duration is None else start + self.duration
 
 
-class Part(Struct):
-    text: str = ""
-    start: Time | None = None
-    end: Time | None = None
-    speaker: Name = None
-    words: list[Entry] | None = None
+class Part(Entry):
+    words: list[Entry] = []
+    speaker_turn_next: bool = False
 
-    def as_words(self) -> list[Word]:
-        plain = split_words(self.text)
-        if not self.words:
-            return spread(plain, self.start, self.end, label(self.speaker))
-        words = [Word(entry.word, entry.start, entry.end, None, label(entry.speaker)) for entry in self.words]
-        if any(word.text.startswith(" ") for word in words):  # then "-known" continues " well"
-            return join_pieces([structs.replace(words[0], text=" " + words[0].text), *words[1:]])[1]
-        words = tidy(words)
-        return respelled(words, plain) or words  # the hosted API's words lack the punctuation of its text
+
+class CppPart(Part):
+    tokens: list[Entry] = []
 
 
 class Document(Part):
-    segments: list[Part] | None = None
+    segments: list[Part] = []
+    chunks: list[Part] = []
+    snippets: list[Part] = []
+    transcription: list[CppPart] | str = []
 
 
 class Whisper(Decoder):
@@ -42,9 +82,77 @@ class Whisper(Decoder):
 
     @staticmethod
     def claims(message: Message) -> bool:
-        return "segments" in message or {"text", "language", "duration"} <= message.keys()
+        if "uid" in message or "final" in message or assemblyai.is_job(message):
+            return False
+        if any(isinstance(message.get(key), list) for key in _LISTS):
+            return "message" not in message and not is_partial(message)  # another recogniser's live events
+        if "emission_time" in message:
+            return False
+        if "text" not in message:
+            return "text" in first(message.get("words")) and "type" not in message
+        telling = "avg_logprob" in message or {"language", "duration"} <= message.keys() or _has_its_words(message)
+        return telling and not is_partial(message)
 
     def decode(self, message: Message, topic: str) -> list[Update]:
-        document = convert(message, Document)
-        parts = [document] if document.words or not document.segments else document.segments
-        return [Update([word for part in parts for word in part.as_words()])]
+        document = load(message, Document)
+        cpp = [] if isinstance(document.transcription, str) else document.transcription
+        parts: list[Part] = document.segments or document.chunks or document.snippets or list(cpp)
+        if document.words or not parts:  # the hosted API lists its words beside its segments
+            text = document.text or " ".join([part.said or "" for part in parts])
+            parts = [structs.replace(document, text=text)]
+        spans = [part.span() for part in parts]
+        # Only captions have a duration and no end.
+        ends = until_the_next(spans) if parts[0].duration and parts[0].end is None else [end for _, end in spans]
+        words: list[Word] = []
+        turn_ends = []
+        pieces = _are_pieces(parts)
+        for index, (part, (start, _), end) in enumerate(zip(parts, spans, ends, strict=True)):
+            if part.said is None and not part.words:
+                raise InputError(f"segment {index + 1} has no `text` or `words`; rename the key that holds its words")
+            fresh = phrase(part.said or "", _timed_words(part), start, end, part.who)
+            if pieces and words and fresh and continues(words[-1].text, part.said or ""):
+                rest = fresh.pop(0)
+                words[-1:] = tidy([structs.replace(words[-1], text=words[-1].text + rest.text, end=rest.end)])
+            words += fresh
+            if part.speaker_turn_next:
+                turn_ends.append(len(words))
+        words = in_seconds(with_speakers(words, None))
+        turns = [Update(words[a:b], end_of_turn=True) for a, b in zip([0, *turn_ends], turn_ends, strict=False)]
+        return [*turns, Update(words[turn_ends[-1] :] if turn_ends else words)]
+
+
+def is_segment(item: Message) -> bool:
+    """Whether an item of an array is a timed segment or word, and no message with a meaning of its own."""
+    timed = not item.keys().isdisjoint(("start", "start_time", "offset", "offsets", "timestamp"))
+    other = ("final", "end_of_turn", "meta", "type", "segment", "emission_time", "siteId", "is_final", "isFinal")
+    return timed and ("text" in item or "word" in item) and item.keys().isdisjoint(other)
+
+
+def _are_pieces(parts: list[Part]) -> bool:
+    """Whether segments may start within a word, as when they are single tokens or cut to a length."""
+    spaced = sum((part.said or "").startswith(" ") for part in parts)
+    return 2 * spaced >= len(parts) and (
+        parts[0].offsets is not None or all(len((p.said or "").split()) < 2 for p in parts)
+    )
+
+
+def _has_its_words(message: Message) -> bool:
+    """Whether `words` is a recogniser's list, which a native message's is not."""
+    word: dict[str, Any] = first(message.get("words"))
+    if "text" in word:
+        return "tokens" not in word  # SimulStreaming's have
+    return (
+        "start" in message
+        and "end_of_turn" not in message
+        and ("probability" in word or str(word.get("word")).startswith(" "))
+    )
+
+
+def _timed_words(part: Part) -> list[Word]:
+    entries = part.words
+    if isinstance(part, CppPart):
+        entries = [token for token in part.tokens if token.offsets and not _SPECIAL_TOKEN.fullmatch(token.said or "")]
+    words = [Word(entry.said or "", *entry.span(), None, entry.who) for entry in entries]
+    if any(word.text.startswith(" ") and word.text.strip() for word in words):  # then ".50" continues " $3"
+        return join_pieces([structs.replace(words[0], text=" " + words[0].text), *words[1:]])[1]
+    return tidy(words)

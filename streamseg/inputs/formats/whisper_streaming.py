@@ -3,14 +3,15 @@
 import re
 from typing import ClassVar
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
 from streamseg.errors import InputError
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Message, Time, join_pieces, split_words, spread
+from streamseg.inputs.base import Decoder, Layout, Message, Time, first, join_pieces, load, split_words, spread
 
 # Only the emission time has decimals, which tells the two layouts apart when the text starts with a digit.
 LINE = re.compile(r"\s*(?P<emission>\d+\.\d+\s+)?(?P<begin>\d{1,15})\s+(?P<end>\d{1,15})(?:\s(?P<text>.*))?", re.ASCII)
+_REST_OF_WORD = re.compile(r"\S+")
 _LEADING_MARKS = re.compile(r"[,.?!;:]+")
 
 
@@ -26,18 +27,21 @@ class Output(Piece):
 
 class WhisperStreaming(Decoder):
     name: ClassVar[str] = "whisper-streaming"
-    reads_lines: ClassVar[bool] = True
+    layout: ClassVar[Layout] = "lines"
+    spaced: bool = False  # its backend starts each word with a space, so text without one goes on with the last
 
     def decode_text(self, text: str) -> list[Update]:
-        updates = []
+        updates, spaced = [], self.spaced
         for line in filter(str.strip, text.splitlines()):
             columns = LINE.fullmatch(line)
             if not columns:
                 raise InputError("not a whisper_streaming line: expected [emission] begin end text")
             said = columns["text"] or ""
-            marks = found[0] if (found := _LEADING_MARKS.match(said)) else ""
-            words = spread(split_words(said[len(marks) :]), int(columns["begin"]) / 1000, int(columns["end"]) / 1000)
-            updates.append(Update(words, attach=marks[:3]))
+            rest = found[0] if (found := (_REST_OF_WORD if spaced else _LEADING_MARKS).match(said)) else ""
+            words = spread(split_words(said[len(rest) :]), int(columns["begin"]) / 1000, int(columns["end"]) / 1000)
+            updates.append(Update(words, attach=join_pieces([Word(rest)])[0]))
+            spaced |= said.startswith(" ")
+        self.spaced = spaced
         return updates
 
 
@@ -46,14 +50,13 @@ class SimulStreaming(Decoder):
 
     @staticmethod
     def claims(message: Message) -> bool:
-        return "emission_time" in message or {"start", "end", "text", "tokens", "words"} <= message.keys()
+        return "emission_time" in message or ("tokens" in message and "tokens" in first(message.get("words")))
 
-    @staticmethod
-    def accepts(message: Message) -> bool:
+    def accepts(self, message: Message) -> bool:
         return "is_final" in message
 
     def decode(self, message: Message, topic: str) -> list[Update]:
-        output = convert(message, Output)
+        output = load(message, Output)
         leading, words = join_pieces(
             Word(piece.text, piece.start, piece.end, rough=True) for piece in output.words or [output]
         )

@@ -1,82 +1,79 @@
-"""Cuts the bytes of a file or pipe into messages. The first bytes tell which kind they are."""
+"""Cuts the bytes of a file or pipe into messages, wherever its chunks happen to end."""
 
 import codecs
-import re
+import io
 from collections.abc import Iterator
+from itertools import takewhile
 
 from streamseg.errors import InputError
+from streamseg.inputs import detect
 from streamseg.inputs.base import Decoder
-from streamseg.inputs.formats.native import Text
-from streamseg.inputs.framing.base import Frame, Framer
-from streamseg.inputs.framing.json import JsonFramer
-from streamseg.inputs.framing.lines import LineFramer
-from streamseg.inputs.framing.msgpack import MsgpackFramer
-from streamseg.inputs.framing.text import TextFramer
-from streamseg.inputs.payload import JSON_ARRAY, TOPIC_THEN_MAP, is_msgpack_map, refuse_columns
-from streamseg.limits import MAX_WORD_CHARS
-
-_UNDECIDED = re.compile(r"""(?:\[\s*|\S*|\S*/\S*[ \t]+|\S+[ \t]+\{\s*)""")
+from streamseg.inputs.formats.native import Native, Text
+from streamseg.inputs.framing.cursor import Cursor, Frame, Frames
+from streamseg.inputs.framing.json import json_frames
+from streamseg.inputs.framing.msgpack import msgpack_frames
+from streamseg.inputs.framing.text import speech_frames, whole_frames
 
 
-class AnyFramer(Framer):
-    """Waits for enough bytes to choose a framer. Raises InputError if the whole input is unusable."""
+class Framer:
+    """Raises InputError if the whole input is unusable."""
 
     def __init__(self, forced: type[Decoder] | None) -> None:
-        self._forced = forced
-        self._opening = b""
-        self._framer: Framer | None = None
+        self._forced, self._cursor, self._bytes = forced, Cursor(), bytearray()
+        self._frames = self._all_frames()
 
     def read(self, data: bytes) -> Iterator[Frame]:
-        if self._framer is None:
-            self._opening += data
-            yield from self._start(settle=not data or len(self._opening) > 2 * MAX_WORD_CHARS)
-            if data:
-                return
-        if self._framer is not None:
-            yield from self._framer.read(data)
+        """The frames that `data` completes. Empty data is the end of input."""
+        self._bytes += data
+        self._cursor.ended, self._cursor.silent = not data, False
+        return takewhile(bool, self._frames)  # type: ignore[arg-type]
 
     @property
     def open_token(self) -> str:
-        if self._framer is not None:
-            return self._framer.open_token
-        token = self._opening.decode("utf-8-sig", "replace").strip()
-        return token if token[:1].isalnum() else ""
+        """Text that waits for what comes next: a word that may go on, or an opening that may not be speech."""
+        return self._cursor.open_token
 
     def close_token(self) -> Iterator[Frame]:
-        if self._framer is None:
-            yield from self._start(settle=True)
-        if self._framer is not None and self._framer.open_token:
-            yield from self._framer.close_token()
+        """Takes the open token as it stands. If a word does go on, the rest is attached."""
+        self._cursor.silent = True
+        return takewhile(bool, self._frames)  # type: ignore[arg-type]
 
-    def _start(self, settle: bool) -> Iterator[Frame]:
-        self._framer = _choose(self._opening, self._forced, settle)
-        if self._framer is not None and self._opening:
-            opening, self._opening = self._opening, b""
-            yield from self._framer.read(opening)
+    def _all_frames(self) -> Frames:
+        cursor, data = self._cursor, self._bytes
+        while len(data) < 2 and not data.isascii() and not cursor.ended:
+            yield None
+        if detect.is_msgpack_map(bytes(data[:2])) and self._forced is not Text:
+            yield from msgpack_frames(data, cursor)
+            return
+        decode = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")("surrogateescape"), True).decode
+        frames = self._text_frames()
+        while True:
+            cursor.text, cursor.at = cursor.text[cursor.at :] + decode(bytes(data), cursor.ended), 0
+            data.clear()
+            yield from takewhile(bool, frames)
+            yield None
 
-
-def _choose(opening: bytes, forced: type[Decoder] | None, settle: bool) -> Framer | None:
-    if not settle and (len(opening) < 2 or codecs.BOM_UTF8.startswith(opening)) and opening[:1] != b"{":
-        return None
-    if is_msgpack_map(opening) and forced is not Text:
-        return MsgpackFramer()
-    if opening.count(0, 0, 256) > 2 or opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise InputError("the input is not UTF-8 text: it looks like UTF-16, audio or a compressed file")
-    if forced is Text:
-        return TextFramer(finds_json=False)
-    if forced is not None and forced.reads_lines:
-        return LineFramer()
-    text = opening[: 4 * MAX_WORD_CHARS].decode("utf-8-sig", "replace").lstrip()
-    if text.startswith("{"):
-        return JsonFramer(topics=False)
-    if (topic := TOPIC_THEN_MAP.match(text)) and (forced or "/" in topic[1]):
-        return JsonFramer(topics=True)
-    if JSON_ARRAY.match(text):
-        raise InputError("the input is a JSON array; send its objects one after another, as `jq -c '.[]'` does")
-    if not settle and _UNDECIDED.fullmatch(text):
-        return None
-    if forced is not None and forced.name != "native":
-        return JsonFramer(topics=False)
-    if forced is None:
-        refuse_columns(text)
-    return TextFramer(finds_json=True)
+    def _text_frames(self) -> Frames:
+        cursor, forced = self._cursor, self._forced
+        while True:
+            cursor.take(len(cursor.text) - len(opening := cursor.text.lstrip()))
+            if opening.count("\0", 0, 256) > 2 or opening.startswith(("\udcff\udcfe", "\udcfe\udcff")):
+                raise InputError("the input is not UTF-8 text: it looks like UTF-16, audio or a compressed file")
+            if forced and forced.layout != "maps":
+                kind = forced
+                break
+            waits = not (cursor.ended or cursor.silent) and detect.is_undecided(opening)
+            topic = detect.TOPIC_THEN_MAP.match(opening)
+            topics = bool(topic and (forced or "/" in topic[1]) and opening[0] not in "{[")
+            is_json = detect.JSON.match(opening) and not (waits and '"' not in opening)
+            if topics or is_json or (forced not in (None, Native) and not waits):
+                cursor.open_token = ""
+                yield from json_frames(cursor, topics)
+                return
+            if not waits:
+                kind = Text if forced else detect.text_format(opening)
+                break
+            cursor.open_token = "" if is_json or opening in ("{", "[") else opening
+            yield None
+        cursor.open_token = ""
+        yield from speech_frames(cursor, finds_json=forced is not Text) if kind is Text else whole_frames(cursor, kind)

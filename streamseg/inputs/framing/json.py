@@ -1,135 +1,101 @@
-"""JSON objects: one per line, printed over several lines, run together, or each after its MQTT topic."""
+"""JSON: one value per line, printed over several lines, run together, or each after its MQTT topic."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator
 
 from streamseg.errors import InputError
-from streamseg.inputs.framing.base import Frame, Framer, text_decoder
-from streamseg.inputs.payload import parse_map
+from streamseg.inputs.framing.cursor import Cursor, Frame, Frames
+from streamseg.inputs.payload import parse_json
 from streamseg.limits import MAX_DOCUMENT_BYTES, MAX_WORD_CHARS
 
-_CONTENT = re.compile(r"[^\s\ufeff]")
+_SPACE = re.compile(r"[\s\ufeff]*")
 _TOPIC = re.compile(r"([^\n{]+?)[ \t]+(?=\{)")
-_STRUCTURE = re.compile(r"""[{}"']|\n(?![\s"}\]])""")
+_SKIP = re.compile(r"""(?:[^][{}"'\n]++|"(?:[^"\\\n]++|\\.)*+"|\n(?=[\s"}\]]))*+""")
 _STRING_END = {quote: re.compile(rf"(?:[^{quote}\\\n]++|\\.)*+") for quote in "\"'"}
-_LINE_END = re.compile("\n")
-_NEXT_MESSAGE = re.compile(r"\n(?=[^\s\"}\]])")
 
 
-class JsonFramer(Framer):
-    """Tries each line as a message, and follows braces only where that fails.
-
-    A message that is cut short ends where an unindented line starts, so it takes no other with it.
-    """
-
-    def __init__(self, topics: bool, line: int = 1) -> None:
-        self._decoder = text_decoder()
-        self._topics = topics
-        self._text, self._at, self._line = "", 0, line
-        self._topic = ""
-        self._parts: list[str] = []  # of the message being followed
-        self._size = self._depth = self._first_line = self._tried_line = 0
-        self._quote = ""
-        self._skip_to: re.Pattern[str] | None = None
-
-    def read(self, data: bytes) -> Iterator[Frame]:
-        self._text, self._at = self._text[self._at :] + self._decoder.decode(data, final=not data), 0
-        while self._at < len(self._text):
-            before = self._at, self._first_line, self._skip_to
-            if self._skip_to:
-                self._skip(self._skip_to)
-            elif frame := self._follow() if self._first_line else self._begin(ended=not data):
+def json_frames(cursor: Cursor, topics: bool) -> Frames:
+    tried_line = 0
+    while True:
+        cursor.take(_end(_SPACE, cursor.text, cursor.at))
+        text, place, line_end = cursor.text, cursor.place, cursor.text.find("\n", cursor.at)
+        topic = _TOPIC.match(text, cursor.at) if topics else None
+        if topic or text.startswith(("{", "["), cursor.at):
+            cursor.at, name = (topic.end(), topic[1]) if topic else (cursor.at, "")
+            frame = None
+            if line_end > 0 and cursor.line > tried_line:  # the quick way
+                tried_line, frame = cursor.line, _frame(text[cursor.at : line_end], place, name)
+            if frame and not isinstance(frame.content, InputError):
+                cursor.at = line_end
                 yield frame
-            if before == (self._at, self._first_line, self._skip_to):
+            else:
+                yield from one_value(cursor, name)
+        elif line_end < 0 and not cursor.ended and len(text) - cursor.at < MAX_WORD_CHARS:
+            yield None
+        elif cursor.at == len(text):
+            return
+        elif ((yield from cursor.until("\n", MAX_WORD_CHARS)) or "").strip() != "Done!":  # sherpa-onnx signs off
+            yield Frame(InputError("expected a JSON object"), place)
+
+
+def one_value(cursor: Cursor, topic: str = "") -> Frames:
+    place, text = cursor.place, (yield from _follow(cursor))
+    if text is None:
+        yield Frame(InputError(f"a message is longer than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB"), place)
+        return
+    yield (frame := _frame(text, place, topic))
+    cut_short, _, swallowed = text.partition("[\n{")
+    if (
+        isinstance(frame.content, InputError)
+        and "\n" not in cut_short + swallowed.rstrip()
+        and cut_short != text
+        and cut_short
+    ):
+        yield _frame("{" + swallowed, f"after {place}", topic)
+
+
+def _follow(cursor: Cursor) -> Generator[None, None, str | None]:
+    """Takes a value by following its brackets. One that is cut short ends where an unindented line starts."""
+    parts: list[str] = []
+    size, depth, quote, printed, before = 0, 0, "", False, ""
+    while True:
+        text, at, done = cursor.text, cursor.at, False
+        while not done:
+            at = _end(_STRING_END[quote] if quote else _SKIP, text, at)
+            sign = text[at : at + 1]
+            if not sign or (at + 1 == len(text) and sign == ("\\" if quote else "\n")):
                 break
-        if not data and self._first_line:
-            yield self._finish()
-
-    def _advance(self, stop: int) -> str:
-        passed = self._text[self._at : stop]
-        self._at, self._line = stop, self._line + passed.count("\n")
-        return passed
-
-    def _skip(self, pattern: re.Pattern[str]) -> None:
-        found = pattern.search(self._text, self._at)
-        self._advance(found.end() if found else len(self._text) - self._text.endswith("\n"))
-        if found:
-            self._skip_to = None
-
-    def _begin(self, ended: bool) -> Frame | None:
-        text = self._text
-        content = _CONTENT.search(text, self._at)
-        self._advance(content.start() if content else len(text))
-        if not content:
-            return None
-        place, line_end, self._topic = f"line {self._line}", text.find("\n", self._at), ""
-        if self._topics and (topic := _TOPIC.match(text, self._at)):
-            self._topic, self._at = topic[1], topic.end()
-        elif text[self._at] != "{":
-            if line_end < 0 and not ended and len(text) - self._at < MAX_WORD_CHARS:
-                return None
-            line = self._advance(len(text) if line_end < 0 else line_end)
-            self._skip_to = _LINE_END
-            # sherpa-onnx signs off in plain text.
-            return None if line.strip() == "Done!" else Frame(InputError("expected a JSON object"), place)
-        if line_end > 0 and self._line > self._tried_line:
-            self._tried_line = self._line
-            try:
-                message = parse_map(text[self._at : line_end])
-            except InputError:
-                pass
+            if quote:
+                quote, done = "", sign != quote
+            elif sign == "\n":
+                last = (before + text[max(cursor.at, at - 80) : at]).rstrip()[-1:]
+                # Some printers do not indent. They show it by a bracket at the end of a line.
+                printed = (
+                    printed
+                    or last in "[{"
+                    or bool(re.match(r"\[|\{\s*\n", "".join(parts[:8]) + text[cursor.at : cursor.at + 8]))
+                )
+                done = not (printed and last in "[,:")
+            elif sign in "\"'":
+                quote = sign
             else:
-                self._at = line_end
-                return Frame(message, place, self._topic)
-        self._first_line = self._line
-        return None
+                depth += 1 if sign in "{[" else -1
+                done = not depth
+            at += not (done and sign == "\n")
+        size += len(part := cursor.take(at))
+        parts += [part] if part and size <= MAX_DOCUMENT_BYTES else []
+        before = (before + part[-80:])[-80:]
+        if done or cursor.ended:
+            return "".join(parts) if size <= MAX_DOCUMENT_BYTES else None
+        yield None
 
-    def _follow(self) -> Frame | None:
-        stop, finished = self._scan()
-        self._size += stop - self._at
-        self._parts.append(self._advance(stop))
-        if self._size > MAX_DOCUMENT_BYTES:
-            self._skip_to = _NEXT_MESSAGE
-            return self._finish(InputError(f"a message is longer than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB"))
-        return self._finish() if finished else None
 
-    def _scan(self) -> tuple[int, bool]:
-        """How far the message is known to go, and whether it ends there."""
-        text, at = self._text, self._at
-        while True:
-            if self._quote:
-                at = _STRING_END[self._quote].match(text, at).end()  # type: ignore[union-attr]
-                if text[at : at + 2] in ("", "\\"):
-                    return at, False
-                if text[at] != self._quote:
-                    return at + (text[at] == "\\"), True
-                self._quote, at = "", at + 1
-            found = _STRUCTURE.search(text, at)
-            if not found:
-                return len(text), False
-            sign, at = found[0], found.end()
-            if sign == "\n":
-                if at == len(text):
-                    return at - 1, False
-                if not self._is_unindented_print(text, found.start()):
-                    return at, True
-            elif sign in "{}":
-                self._depth += 1 if sign == "{" else -1
-                if not self._depth:
-                    return at, True
-            else:
-                self._quote = sign
+def _end(pattern: re.Pattern[str], text: str, at: int) -> int:
+    return found.end() if (found := pattern.match(text, at)) else at
 
-    def _is_unindented_print(self, text: str, newline: int) -> bool:
-        """Whether the next line is a value that the message is waiting for, as `indent=0` prints them."""
-        recent = "".join(self._parts[-2:])[-2:] + text[max(self._at, newline - 2) : newline]
-        opening = "".join(self._parts[:3])[:3] + text[self._at : self._at + 3]
-        return recent.endswith((",", "[")) and opening.startswith('{\n"')
 
-    def _finish(self, error: InputError | None = None) -> Frame:
-        text, place = "".join(self._parts), f"line {self._first_line}"
-        self._parts, self._size, self._depth, self._quote, self._first_line = [], 0, 0, "", 0
-        try:
-            return Frame(error or parse_map(text), place, self._topic)
-        except InputError as malformed:
-            return Frame(malformed, place)
+def _frame(text: str, place: str, topic: str) -> Frame:
+    try:
+        return Frame(parse_json(text), place, topic)
+    except InputError as error:
+        return Frame(error, place)

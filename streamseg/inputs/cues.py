@@ -1,0 +1,106 @@
+"""Captions' cues as words, with the ways in which captions show who speaks."""
+
+import re
+from collections import Counter
+
+from msgspec import Struct, structs
+
+from streamseg.events import Update, Word
+from streamseg.inputs.base import tidy
+from streamseg.inputs.labels import Line, plainly_speaker, read_label
+from streamseg.inputs.phrases import with_times
+
+_DIALOGUE_DASH = re.compile(r"[-–](?![-–\d])")
+_ARROWS = re.compile(r">>+")
+
+
+class Run(Struct, gc=False):
+    """Text, perhaps part of a word or several lines, and when it starts if the cue says so."""
+
+    text: str
+    start: float | None = None
+    voice: str | None = None
+
+
+class Cue(Struct):
+    start: float
+    end: float | None
+    runs: list[Run]
+
+
+class Stretch(Struct):
+    """The words of one line, or of the part of it after a sign that the speaker changes."""
+
+    words: list[Word]
+    new_speaker: bool = False
+    label: Line | None = None
+
+
+def cue_updates(cues: list[Cue]) -> list[Update]:
+    stretches = [[stretch for line in _lines(cue) for stretch in _stretches(line)] for cue in cues]
+    names = _names([s.label.name for cue in stretches for s in cue if s.label and s.label.name], len(cues))
+    turns: list[list[Word]] = [[]]
+    speaker = None
+    for cue, parts in zip(cues, stretches, strict=True):
+        words, changes = list[Word](), set[int]()
+        for part in parts:
+            said = part.words
+            if part.label and part.label.name in names:
+                speaker, said = part.label.name, said[len(said) - len(part.label.text.split()) :]
+            if part.new_speaker:
+                changes.add(len(words))
+            for word in said:
+                speaker = word.speaker or speaker
+                words.append(word if word.speaker == speaker else structs.replace(word, speaker=speaker))
+        for index, word in enumerate(with_times(words, cue.start, cue.end)):
+            if index in changes:
+                turns.append([])
+            turns[-1].append(word)
+    return [Update(turn, end_of_turn=turn is not turns[-1]) for turn in turns if turn]
+
+
+def _names(labels: list[str], cue_count: int) -> set[str]:
+    """The labels that are speakers. In a film, one "Believe Me:" is speech."""
+    usual = len(labels) > 1 and 3 * len(labels) >= cue_count
+    return {
+        name
+        for name, count in Counter(labels).items()
+        if plainly_speaker(name)
+        or name.isupper()
+        or (usual and (count > 1 or not name.islower()))
+        or (not name.islower() and (count > 2 or (" " in name and cue_count == 1)))
+    }
+
+
+def _lines(cue: Cue) -> list[list[Word]]:
+    lines: list[list[Word]] = [[]]
+    in_word = False
+    for run in cue.runs:
+        start = run.start
+        for number, text in enumerate(run.text.split("\n")):
+            if number:
+                lines.append([])
+            tokens, line = text.split(), lines[-1]
+            if in_word and line and text[:1].strip():
+                line[-1:] = tidy([structs.replace(line[-1], text=line[-1].text + tokens.pop(0))])
+                start = None
+            for token in tokens:
+                line.append(Word(token, start, None, None, run.voice))
+                start = None
+            in_word = not text[-1].isspace() if text else in_word
+    return [tidy(line) for line in lines if line]
+
+
+def _stretches(line: list[Word]) -> list[Stretch]:
+    stretches = [Stretch([])]
+    for index, word in enumerate(line):
+        if sign := _ARROWS.match(word.text) or (not index and _DIALOGUE_DASH.match(word.text)):
+            stretches.append(Stretch(tidy([structs.replace(word, text=word.text[sign.end() :])]), new_speaker=True))
+        else:
+            stretches[-1].words.append(word)
+    for stretch in stretches:
+        text = " ".join([word.text for word in stretch.words])
+        if ":" in text or text.startswith("("):
+            label = read_label(Line(text))
+            stretch.label = label if label.start is None and not label.text[:1].strip() else None
+    return stretches
