@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections import deque
-from collections.abc import AsyncIterable, AsyncIterator, Collection, Iterable, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from time import monotonic
 from typing import Any
@@ -25,7 +25,7 @@ _DONE: Any = object()
 @takes_options(Options)
 async def segment_stream(
     words: Iterable[Item] | AsyncIterable[Item], model: ModelSource = "en", **options: Any
-) -> AsyncIterator[Event]:
+) -> AsyncGenerator[Event, None]:
     """Yields segments as they are decided. The source is read only as fast as they are taken.
 
     If the source fails or sends a bad message, the words so far come out before the error is raised.
