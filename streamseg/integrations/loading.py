@@ -1,0 +1,46 @@
+"""Loads a model beside an event loop, which must go on carrying sound meanwhile."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from streamseg.errors import OptionError
+from streamseg.models import load_model
+from streamseg.models.base import Model
+from streamseg.options import Options
+from streamseg.segmenter import ModelSource, Segmenter
+
+
+class BackgroundModel:
+    """Starts loading at once, on a thread. It needs no loop, so it can be made before there is one."""
+
+    def __init__(self, source: ModelSource) -> None:
+        thread = ThreadPoolExecutor(1, "streamseg-load")
+        self._loading = thread.submit(_load_and_warm, source)
+        thread.shutdown(wait=False)
+
+    async def ready(self) -> Model:
+        if not self._loading.done():
+            await asyncio.shield(asyncio.wrap_future(self._loading))  # one waiter's cancellation must spare the rest
+        return self.wait()
+
+    def wait(self) -> Model:
+        return self._loading.result()
+
+
+def _load_and_warm(source: ModelSource) -> Model:
+    """Kernels compile on first use, which takes far longer than reading the file."""
+    model = load_model(source)
+    segmenter = Segmenter(model)
+    for final in (False, True):
+        segmenter.feed({"text": "so i called her and she said that it was fine", "final": final})
+    segmenter.end_turn()
+    return model
+
+
+def refuse(options: dict[str, Any], adapter: str, *ignored: str) -> None:
+    """Raises now, rather than in mid-call, for an unknown option or one that the adapter would ignore."""
+    Options(**options)
+    for name in ignored:
+        if options.get(name):
+            raise OptionError(f"{name} has no effect in {adapter}")
