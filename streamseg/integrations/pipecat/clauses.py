@@ -56,7 +56,7 @@ class ClauseProcessor(FrameProcessor):
         self._pushing = self.create_task(self._push_clauses())
 
     async def cleanup(self) -> None:
-        await super().cleanup()
+        await super().cleanup()  # type: ignore[no-untyped-call]
         if self._pushing:
             await self.cancel_task(self._pushing)
 

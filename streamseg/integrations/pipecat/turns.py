@@ -68,7 +68,7 @@ class FinishedUserTurnStopStrategy(BaseUserTurnStopStrategy):
         self._watching = self.create_task(self._watch())
 
     async def cleanup(self) -> None:
-        await super().cleanup()
+        await super().cleanup()  # type: ignore[no-untyped-call]
         if self._watching:
             await self.cancel_task(self._watching)
 
