@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 
-Unit = Literal["clause", "sentence"]
+Unit = Literal["clause", "sentence", "small-clause"]
 Reason = Literal["model", "turn_end", "silence", "timeout", "max_words"]
 
 

@@ -47,7 +47,7 @@ class Options:
     eager: bool = _flag(False, "cutting", "Cut before W/2 words when already sure.")
     max_words: int = _flag(DEFAULT_MAX_WORDS, "cutting", "Never a longer segment.", metavar="N")
     min_words: int = _flag(1, "cutting", "A shorter unit joins the next one of its turn.", metavar="N")
-    ignore_punctuation: bool = _flag(False, "cutting", "Take no notice of the recogniser's sentence marks.")
+    ignore_punctuation: bool = _flag(False, "cutting", "Hide the recogniser's marks and capitals from the model.")
     turn_timeout: float = _flag(DEFAULT_TURN_TIMEOUT, "stream", "Silence that ends a turn; 0: no timers.", metavar="S")
     format: str | None = _flag(
         None, "stream", "The input's format, such as ctm or vosk.  [default: told from the input]", metavar="NAME"

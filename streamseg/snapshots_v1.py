@@ -12,6 +12,7 @@ from streamseg.core.stream import StreamState
 from streamseg.core.timers import Pace
 from streamseg.core.window import Slot
 from streamseg.events import Origin, Word
+from streamseg.writing.prose import Prose
 
 _STATES: dict[str, State] = {"open": "open", "flushed": "flushed", "spilt": "left over"}
 
@@ -53,7 +54,7 @@ class _Stream(Struct, array_like=True):
 
     def upgraded(self) -> StreamState:
         cutter = CutterState(self.cutter.first, self.cutter.turn_first, [Slot(slot.word) for slot in self.cutter.slots])
-        position = self.index, self.speaker, self.starts_sentence
+        position = self.index, self.speaker, Prose(self.starts_sentence)
         return StreamState(
             self.origin.upgraded(), cutter, self._hypothesis(), *position, self.finals_name_speakers, self.pace
         )
@@ -64,7 +65,7 @@ class _Stream(Struct, array_like=True):
         first, pending = self.cutter.first, len(self.cutter.slots)
         ledger = Ledger(guess_first=first + pending - self.fed)
         if out := [Slot(word) for word in self.guess[: max(0, self.fed - pending)]]:
-            ledger.keep(Record(UNKNOWN_INDEX, first - len(out), first - 1, out, self.speaker, "model", False))
+            ledger.keep(Record(UNKNOWN_INDEX, first - len(out), first - 1, out, self.speaker, "model", Prose(False)))
         return Hypothesis(ledger, _STATES[self.status], self.guess, latest=self.guess)
 
 

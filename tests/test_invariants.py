@@ -130,8 +130,8 @@ def test_chunking_and_case_change_nothing(model, seed):
     assert fed([{"words": chunk} for chunk in chunks(rng, words, 300)], **options) == expected
     assert fed(growing(rng, words), **options) == expected
     assert fed(growing(rng, words, wrong_tail=9), finals_only=True, **options) == expected
-    shouted = pushed([word.upper() for word in words], **options)
-    assert [(event.type, event.score) for event in shouted] == [(event.type, event.score) for event in expected]
+    shouted, quiet = (pushed([case(word.upper()) for word in words], **options) for case in (str.upper, str.lower))
+    assert [(event.type, event.score) for event in shouted] == [(event.type, event.score) for event in quiet]
 
 
 def test_a_turn_does_not_depend_on_the_one_before(model):

@@ -4,12 +4,13 @@ from helpers import DATA, speech
 
 import streamseg
 from streamseg import ModelError
+from streamseg.events import Word
 from streamseg.models import BUNDLED
 
 
 @pytest.mark.parametrize("name", BUNDLED)
 def test_bundled_models_are_small_and_load_as_files(name):
-    assert BUNDLED[name].stat().st_size <= 5_000_000
+    assert BUNDLED[name].stat().st_size < 6_000_000
     text = " ".join(speech(100))
     assert streamseg.split(text, BUNDLED[name]) == streamseg.split(text, name)
 
@@ -21,6 +22,17 @@ def test_version_1_files_keep_their_meaning(kind):
         "i told him twice",
         "but he didn't seem to care",
     ]
+
+
+@pytest.mark.parametrize("kind", ["paper", "recurrent"])
+def test_a_model_that_cannot_read_marks_still_cuts_at_them(kind):
+    model, sentences = DATA / f"{kind}-v1.ssm", ["I told Dr. Smith twice.", "Nobody knew the answer."]
+    assert streamseg.split(" ".join(sentences), model) == sentences
+
+
+def test_a_version_1_model_scores_a_long_silence_as_a_short_one():
+    scores = streamseg.load_model(DATA / "recurrent-v1.ssm").open().append(Word("okay"))
+    assert scores.gap("clause", 0) != scores.gap("clause", 0, 0.6) == pytest.approx(scores.gap("clause", 0, 2.0))
 
 
 def rewritten(data, **changes):

@@ -1,8 +1,9 @@
 import pytest
-from helpers import CLAUSES, pushed, texts
+from helpers import CLAUSES, fed, pushed, speech, texts
 
 from streamseg import Segmenter, split
 from streamseg.normalise import fold, normalise
+from streamseg.writing.marks import BRACKET, LONE, QUOTE, TAG, Ending, read_form
 from streamseg.writing.punctuation import ends_sentence
 
 
@@ -93,3 +94,79 @@ def test_spellings_of_one_word_share_a_key(spellings):
 def test_real_words_keep_their_own_keys():
     words = ["hesitation", "him", "mum", "am", "her", "ha", "m", "привет"]
     assert list(map(normalise, words)) == words
+
+
+@pytest.mark.parametrize(
+    ("word", "form"),
+    [
+        ("word", (Ending.NONE, 0, False)),
+        ("Word,", (Ending.COMMA, 0, True)),
+        ("NASA.", (Ending.STOP, 0, False)),
+        ("p.m.", (Ending.DOTTED, 0, False)),
+        ('"Why?"', (Ending.QUESTION, QUOTE + 3 * QUOTE, True)),
+        ("said.)", (Ending.STOP, 3 * BRACKET, False)),
+        ("so...", (Ending.ELLIPSIS, 0, False)),
+        ("kids'", (Ending.NONE, 0, False)),
+        ("th-", (Ending.NONE, 0, False)),
+        ("¿Qué", (Ending.NONE, 0, True)),
+        ("है।", (Ending.STOP, 0, False)),
+        ("吗？", (Ending.QUESTION, 0, False)),
+        ("好、", (Ending.COMMA, 0, False)),
+        ("ماذا؟", (Ending.QUESTION, 0, False)),
+        ("[Music]", (Ending.NONE, TAG, True)),
+        ("!", (Ending.EXCLAMATION, LONE, False)),
+    ],
+)
+def test_how_a_word_is_written(word, form):
+    assert read_form(word) == form
+
+
+@pytest.mark.parametrize("model", ["en"])
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Strange as it sounds, the bridge is made of paper.", "Trucks use it daily."],
+        ["Turn to p. 40 and ask Prof. Okoro about the U.K. figures.", "She has them."],
+        ["The code is 9 0 2 1.", "Type it in twice."],
+        ["Follow these steps.", "1. Open the lid.", "2. Take out the filter."],
+        ['He yelled "Watch out!" and ran across the road.', "Nobody was hurt."],
+        ["Das weiß ich nicht.", "Wir fragen morgen den Lehrer.", "Kommst du mit?"],
+    ],
+)
+def test_punctuated_text_is_trusted_and_left_alone(model, sentences):
+    assert split(" ".join(sentences), model, unit="sentence") == sentences
+    assert " ".join(split(" ".join(sentences), model, punctuate=True)) == " ".join(sentences)
+
+
+def test_a_recognisers_full_stop_at_a_pause_is_not_trusted():
+    words = "We expect strong growth in. Revenue for the rest of the year.".split()
+    starts = [0.3 * index + 0.8 * (index > 4) for index in range(len(words))]
+    timed = [{"word": word, "start": at, "end": at + 0.28} for word, at in zip(words, starts, strict=True)]
+    assert texts(fed([{"words": timed}], unit="sentence")) == [" ".join(words)]
+
+
+def test_ignoring_punctuation_hides_marks_and_case():
+    words = [word.title() + "." * (index % 7 == 3) for index, word in enumerate(speech(200))]
+    hidden, bare = pushed(words, ignore_punctuation=True, decisions=True), pushed(speech(200), decisions=True)
+    assert [event.score for event in hidden] == [event.score for event in bare]
+
+
+@pytest.mark.parametrize("model", ["en"])
+@pytest.mark.parametrize("case", [str.lower, str.upper])
+def test_names_get_their_capitals(model, case):
+    text = "On Friday I showed my iPhone to David at NASA in Texas."
+    assert split(case(text[:-1]), model, unit="sentence", punctuate=True)[0].replace(",", "") == text
+
+
+@pytest.mark.parametrize("word", ["ann@example.org", "https://example.org/a", "example.com", "[music]", "<unk>"])
+def test_addresses_and_tags_are_never_touched(word):
+    assert split(word, punctuate=True) == [word]
+    assert word in " ".join(split(f"you can find it at {word} we hope that you like it", punctuate=True)).split()
+
+
+def test_a_sentence_starts_after_a_tag():
+    assert " ".join(split("[Music] thanks for watching [Music]", punctuate=True)).startswith("[Music] Thanks for")
+
+
+def test_an_acronym_among_small_letters_stays_one():
+    assert "XQZ" in " ".join(split("we sent the XQZ form to them", punctuate=True))

@@ -9,7 +9,8 @@ from streamseg.events import Word
 from streamseg.models import BUNDLED, features, file
 from streamseg.models import recurrent_kernel as kernel
 from streamseg.models.recurrent import RecurrentModel, RecurrentWeights
-from streamseg.models.stepping import CHECKPOINT_WORDS, END, ROW_SIZE
+from streamseg.models.row import OUTPUTS, ROW_SIZE
+from streamseg.models.stepping import CHECKPOINT_WORDS, END
 
 WEIGHTS = file.read(BUNDLED["en"]).parse(RecurrentWeights)
 ROUNDING = 0.003  # int16 activations and the approximate tanh, against the same weights in floats
@@ -18,6 +19,7 @@ QUANTISING = 0.02  # int8 weights too, against a fresh network's floats
 
 def timed_words(count):
     rng, words = np.random.default_rng(0), [*speech(count - 4), "xyzzy", "xyzzy", "the", "the"]
+    words[10:16] = ["(See", "Dr.", "Susan,", "iPhone)", '"why?"', "!"]
     starts = np.cumsum(rng.choice([0.2, 0.25, 0.9], count)).tolist()
     return [
         Word(text, start, start + 0.2) if index % 50 < 40 else Word(text)
@@ -32,14 +34,16 @@ def kernel_rows(model, words):
 
 
 def network_inputs(model, words):
-    """[pause, duration, repeat, suffix, word] for each step, the padding included."""
+    """The columns that the torch network takes, for each step, the padding included."""
     codes = [model.encode(word, previous) for word, previous in zip(words, [None, *words], strict=False)] + [END]
     names, inputs = [code & 0x7FFFFFFF for code in codes], []
     for at, code in enumerate(codes):
         repeat = next(
             (back for back in range(1, min(at, features.REPEAT_REACH) + 1) if names[at - back] == names[at]), 0
         )
-        inputs.append([code >> 32 & 0xFF, code >> 40, repeat, code >> 16 & 0x7FFF, code & 0xFFFF])
+        pause, duration, *writing = (code >> bit & 0xF for bit in range(32, 56, 4))
+        marked = any(earlier >> 56 for earlier in codes[max(0, at - features.MARK_MEMORY) : at])
+        inputs.append([pause, duration, repeat, code >> 16 & 0x7FFF, code & 0xFFFF, *writing, marked])
     return np.array(inputs)
 
 
@@ -54,7 +58,8 @@ def test_the_kernel_equals_a_naive_gru():
     states = [layer.initial.read("f4", None) for layer in WEIGHTS.layers]
     firsts = [0, features.FIRST_DURATION, features.FIRST_REPEAT, features.FIRST_SUFFIX, features.FIRST_WORD]
     for inputs in network_inputs(model, words):
-        below = table[inputs + firsts].sum(0).clip(-7, 7)
+        writing = [features.FIRST_WRITING + 16 * number + value for number, value in enumerate(inputs[5:]) if value]
+        below = table[[*(inputs[:5] + firsts), *writing]].sum(0).clip(-7, 7)
         for number, layer in enumerate(WEIGHTS.layers):
             fresh, kept = np.split(apply(layer.inputs, below), 3), np.split(apply(layer.hidden, states[number]), 3)
             reset, keep = sigmoid(fresh[0] + kept[0]), sigmoid(fresh[1] + kept[1])
@@ -71,8 +76,9 @@ def test_the_kernel_matches_torch_even_after_another_turn(fresh):
     torch.manual_seed(0)
     torch.set_float32_matmul_precision("highest")
     network = Network(sorted(set(speech(100))), 10, (34, 6, 50), 22) if fresh else Network.restore(WEIGHTS)
-    model, words = RecurrentModel(network.export(True)), timed_words(200)
-    turn = np.vstack([[0, 0, 0, 0, features.START_ID], network_inputs(model, words)])
+    network.features.data += 0.1 * fresh * torch.randn_like(network.features)
+    model, words = RecurrentModel(network.export(list(OUTPUTS), True)), timed_words(200)
+    turn = np.vstack([[0, 0, 0, 0, features.START_ID, 0, 0, 0, 0, 0], network_inputs(model, words)])
     logits, _, _ = network(torch.tensor(np.vstack([turn, turn]))[:, None])
     expected = logits[len(turn) + 1 :, 0].sigmoid().detach().numpy()
     np.testing.assert_allclose(kernel_rows(model, words), expected, atol=QUANTISING if fresh else ROUNDING)
@@ -118,3 +124,24 @@ def test_a_kernel_refuses_other_arrays_rather_than_compile_in_mid_stream():
     kernel.step(*arrays, state, np.zeros(ROW_SIZE, np.float32), END)
     with pytest.raises(TypeError, match="No matching definition"):
         kernel.step(*arrays, state, np.zeros(ROW_SIZE, np.float64), END)
+
+
+def test_that_a_stream_has_had_marks_outlives_the_turn():
+    def score_after(earlier):
+        context = load_model("en").open()
+        for text in earlier:
+            context.append(Word(text))
+        context.start_turn()
+        return context.append(Word("Yes")).gap("sentence", 0)
+
+    assert score_after([]) == score_after(["Well"]) != score_after(["Well."])
+    assert score_after(["Well.", *["so"] * features.MARK_MEMORY]) == score_after([])
+
+
+def test_a_score_moves_smoothly_with_the_length_of_the_silence():
+    context = load_model("en").open()
+    scores = [context.append(Word(text)) for text in ["so", "we", "went", "to", "the", "shop"]][-1]
+    curve = [scores.gap("clause", 0, seconds) for seconds in (0, 0.6, 0.9, 1.5, 2.4)]
+    assert curve == sorted(set(curve))
+    assert scores.gap("clause", 0, 60) == curve[-1]
+    assert scores.gap("finished", 0, 1.0) == scores.gap("finished", 0)

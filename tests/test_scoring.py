@@ -16,7 +16,7 @@ LINES = "\n\n".join("\n".join(turn) for turn in TURNS)
 #  cuts   a b | c | d e f ||  g | h i ||
 BY_HAND = [Turn(list("abcdef"), [1, 3, 5]), Turn(list("ghi"), [0, 2])]
 SCORES = np.array([0.1, 0.9, 0.6, 0.3, 0.1, 1, 0.8, 0.2, 1])
-OUTCOME = Outcome(*truth(BY_HAND), SCORES > 0.5, SCORES, np.array([0, 3, 3, 0, 0, 0, 0, 0, 0]))
+OUTCOME = Outcome(*truth(BY_HAND), SCORES > 0.5, SCORES, np.array([0, 3, 3, 0, 0, 0, 0, 0, 0]), np.zeros(9))
 
 
 def test_metrics_worked_by_hand():

@@ -4,6 +4,7 @@ import lzma
 import random
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -66,7 +67,7 @@ def test_the_papers_network_learns_from_plain_text(tmp_path, separator, tags):
 
 def test_training_is_seeded(corpus, tmp_path):
     for name, seed in zip("abc", (1, 1, 2), strict=True):
-        trained(corpus, "--out", tmp_path / name, "--seed", seed)
+        trained(corpus, "--out", tmp_path / name, "--seed", seed, "--kind", "paper")
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes() != (tmp_path / "c").read_bytes()
 
 
@@ -91,7 +92,34 @@ def test_holding_out_keeps_every_word_and_boundary_once():
 def test_the_recurrent_model_learns(torch, corpus, tmp_path, how):
     assert trained(corpus, "--out", tmp_path / "m.ssm", *how) > 0.9
     assert "comma" in streamseg.load_model(tmp_path / "m.ssm").outputs
-    assert list(streamseg.load_model(tmp_path / "m.ssm").thresholds) == ["sentence"] + ["clause"] * ("en" in how)
+    assert list(streamseg.load_model(tmp_path / "m.ssm").thresholds) == ["sentence"] + ["clause", "small-clause"] * (
+        "en" in how
+    )
+
+
+def test_punctuated_text_in_a_new_language_teaches_marks_and_capitals(torch, tmp_path):
+    rng, words = (
+        random.Random(0),
+        [first + second for first in ("zu", "ki", "vo", "xe") for second in ("lq", "rz", "pq")],
+    )
+
+    def sentence():
+        middle = [*rng.sample(words, 3), rng.choice(["Qarl", "eZed", "zulq,"]), *rng.sample(words, 2)]
+        return " ".join([rng.choice(words).title(), *middle, rng.choice(["finq.", "finq.", "askq?"])])
+
+    (tmp_path / "data.txt").write_text("\n\n".join(" ".join(sentence() for _ in range(4)) for _ in range(200)))
+    assert trained(tmp_path / "data.txt", "--out", tmp_path / "m.ssm", "--words", 400_000) > 0.95
+    text = "kilq vorz xepq zurz qarl kirz volq finq zupq kipq xelq vopq ezed xerz kilq askq"
+    assert streamseg.split(text, tmp_path / "m.ssm", punctuate=True) == [
+        "Kilq vorz xepq zurz Qarl kirz volq finq.",
+        "Zupq kipq xelq vopq eZed xerz kilq askq?",
+    ]
+
+
+def test_punctuated_english_starts_from_the_open_model(torch, corpus, tmp_path):
+    result = run("train", corpus, "--out", tmp_path / "m.ssm", "--words", 15_000)
+    assert b"en-open before" in result.stdout
+    assert set(streamseg.load_model(tmp_path / "m.ssm").outputs) >= set(streamseg.load_model("en-open").outputs)
 
 
 def toy_trainer(corpus, checkpoint, **changes):
@@ -116,7 +144,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(torch, corpus, tmp_path):
     broken.save(tmp_path / "saved")
     resumed = toy_trainer(corpus, tmp_path / "saved")
     resumed.train()
-    assert resumed.network.export(True) == unbroken.network.export(True)
+    assert resumed.network.export([], False) == unbroken.network.export([], False)
     with pytest.raises(streamseg.InputError, match="other data or settings"):
         toy_trainer(corpus, tmp_path / "saved", rate=1).train()
 
@@ -128,14 +156,15 @@ def test_training_and_inference_bucket_times_alike(torch, corpus):
     words, model = turn.as_words(), streamseg.load_model("en")
     codes = [model.encode(word, previous) for word, previous in zip(words, [Word("x"), *words], strict=False)]
     assert tabulate([turn], Use("toy", 1)).timing()[:, :2].tolist() == [
-        [code >> 32 & 0xFF, code >> 40] for code in codes
+        [code >> 32 & 0xF, code >> 36 & 0xF] for code in codes
     ]
 
 
 def test_targets_line_up_with_their_words(torch, corpus, tmp_path):
     trainer = toy_trainer(corpus, tmp_path / "none")
     text = trainer.sampler.draw(5000, seed=0)
-    targets, known = text.row_targets()
+    targets = text.row_targets()[:, 0]
+    known = ~targets.isnan()
     is_stop = text.inputs[:, 4] == trainer.sampler.ids["stop"]
     for back in (0, 3):
         assert (is_stop.roll(back) == (targets[:, back] == 1))[known[:, back]].float().mean() > 0.96
@@ -146,7 +175,7 @@ def test_targets_line_up_with_their_words(torch, corpus, tmp_path):
 def test_a_teacher_labels_corpora_that_a_recipe_learns_from(torch, corpus, tmp_path):
     transformers = pytest.importorskip("transformers")
     from streamseg.training.recurrent.jobs import train_bundled
-    from streamseg.training.recurrent.recipes import RECIPES, Course, Use
+    from streamseg.training.recurrent.recipes import RECIPES, Base, Course, Use
     from streamseg.training.recurrent.trainer import Run, Schedule
 
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "st", "##op", *sorted(set(speech(60)))]
@@ -165,20 +194,23 @@ def test_a_teacher_labels_corpora_that_a_recipe_learns_from(torch, corpus, tmp_p
 
     write_corpus(tmp_path / "toy.dev.jsonl.xz", 20, seed=1)
     course = Course(Schedule(60_000, 8, 2e-2))
-    small = {"width": 16, "layers": (16,), "head": 16, "members": (course, course), "merge": course}
-    recipe = replace(RECIPES["en"], uses=(Use("toy", 1, trust=0),), clause_dev=("toy",), sentence_dev=("toy",), **small)
+    base = Base((Use("toy", 1, trust=0),), (course, course), course, width=16, layers=(16,), head=16)
+    dev = {"clause_dev": ("toy",), "sentence_dev": ("toy",), "small_clause_dev": ("toy",), "written_dev": ("toy",)}
+    uses = (Use("toy", 1, "small-clause", anchor=0.5, punctuated=True, shown=0.3),)
+    recipe = replace(RECIPES["en"], base=base, uses=uses, hard_uses=uses, course=course, head=24, **dev)
     from streamseg.models.recurrent import RecurrentModel
 
-    model = RecurrentModel(train_bundled(recipe, tmp_path, tmp_path / "teacher", Run(tmp_path / "checkpoint")))
+    model = RecurrentModel(train_bundled(recipe, tmp_path, tmp_path / "teacher", None, Run(tmp_path / "checkpoint")))
     assert streamseg.split("we like it stop at first stop", model) == ["we like it stop", "at first stop"]
+    assert streamseg.split("we like it stop at first stop", model, unit="small-clause")[1] == "at first stop"
 
 
 def test_the_open_recipe_touches_no_switchboard_data(torch):
     from streamseg.training.recurrent.recipes import RECIPES
 
     recipe = RECIPES["en-open"]
-    names = [*(use.name for use in recipe.uses), *recipe.clause_dev, *recipe.sentence_dev]
-    assert (recipe.clause_array, [name for name in names if name.startswith("sw")]) == ("unit_open", [])
+    names = [*(use.name for use in (*recipe.base.uses, *recipe.uses)), *recipe.clause_dev, *recipe.sentence_dev]
+    assert (recipe.clause_array, [name for name in names if Path(name).name.startswith("sw")]) == ("unit_open", [])
 
 
 def test_the_papers_study(tmp_path):

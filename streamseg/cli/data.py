@@ -3,12 +3,13 @@
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
 from streamseg.cli.common import EXISTING_FILE, FILE, FOLDER, choice, cutting_options, make_settings
 from streamseg.errors import OptionError
+from streamseg.events import Unit
 
 if TYPE_CHECKING:
     from streamseg.training.corpus import Form
@@ -30,6 +31,7 @@ device_option = click.option("--device", help="For torch.  [default: cuda if the
 @cutting_options
 @form_option
 @click.option("--no-times", is_flag=True, help="Leave the corpus's word times out.")
+@click.option("--as-written", is_flag=True, help="Show the model the corpus's marks and capitals.")
 @click.option("--given-tags", is_flag=True, help="Pass on the corpus's POS tags.")
 @click.option("--sweep", is_flag=True, help="Also score a range of thresholds.")
 @click.option("--plot", type=FILE, help="Draw that sweep in an image file.")
@@ -39,6 +41,7 @@ def evaluate(
     corpus: Path,
     form: "Form",
     no_times: bool,
+    as_written: bool,
     given_tags: bool,
     sweep: bool,
     plot: Path | None,
@@ -49,9 +52,11 @@ def evaluate(
     """Scores a model on labelled speech."""
     from streamseg.output import printable
     from streamseg.training import report, scoring
-    from streamseg.training.corpus import read_corpus
+    from streamseg.training.folder import read_with_spellings
 
-    turns, settings = read_corpus(corpus, form), make_settings(**options)
+    turns, settings = read_with_spellings(corpus, form), make_settings(**options)
+    if as_written:
+        turns = scoring.as_written(turns)
     outcome = scoring.score(turns, settings, times=not no_times, tags=given_tags)
     result: dict[str, Any] = {
         "model": settings.model.name,
@@ -71,17 +76,21 @@ def evaluate(
 @click.command()
 @click.argument("data", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--out", "-o", type=FILE, required=True, help="The model file to write.")
-@click.option("--kind", type=choice("paper", "recurrent"), help="recurrent needs torch.  [default: paper]")
+@click.option(
+    "--kind",
+    type=choice("paper", "recurrent"),
+    help="recurrent needs torch.  [default: recurrent for punctuated text, if torch is installed; else paper]",
+)
 @click.option("--from", "base", metavar="MODEL", help="Fine-tune this recurrent model, such as en.")
 @click.option("--dev", type=EXISTING_FILE, help="Choose the threshold on this.  [default: held out from DATA]")
 @click.option(
-    "--unit", type=choice("clause", "sentence"), help="What DATA marks.  [default: sentence if its units end in . or ?]"
+    "--unit", type=choice(*get_args(Unit)), help="What DATA marks.  [default: sentence if its units end in . or ?]"
 )
 @form_option
 @click.option(
     "--tags", type=choice("auto", "none", "bundled", "own"), default="auto", help="The paper network's POS tags."
 )
-@click.option("--window", default=6, help="The paper network's W.")
+@click.option("--window", type=int, help="The paper network's W.  [default: 6]")
 @click.option("--words", type=click.IntRange(1), help="How many words a recurrent model reads, repeats included.")
 @click.option(
     "--recipe", type=choice("en", "en-open", "paper"), help="Rebuild a bundled model; DATA is the corpus folder."

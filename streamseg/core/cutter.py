@@ -7,23 +7,22 @@ word near the gap may still be revised.
     window.first <= released <= decided <= window.count
 """
 
-from typing import Literal
+from math import inf
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from streamseg.core.emitter import Emitter
-from streamseg.core.settings import Settings
+from streamseg.core.marking import mark_word
+from streamseg.core.settings import PATIENCE, Settings
+from streamseg.core.timers import SHORTEST_SILENCE
 from streamseg.core.window import Slot, Window
 from streamseg.events import Reason, Word
 from streamseg.models.base import Scores
 from streamseg.writing.fillers import is_filler
-from streamseg.writing.punctuation import POSSIBLE_ENDINGS, choose_mark, ends_sentence, is_lone_mark
+from streamseg.writing.marks import FORMS, SENTENCE_ENDINGS
+from streamseg.writing.punctuation import is_lone_mark, without_marks
 
-# A recogniser's sentence mark is honoured at once if the clause looks finished, and after the
-# lookahead unless the model all but rules it out.
-MARK_AT_ONCE = 0.6
-MARK_AT_ALL = 0.02
-SHORT_SILENCE = 0.6  # seconds; the speaker often goes on after one this short
+SILENCES = [tenths / 10 for tenths in range(round(10 * SHORTEST_SILENCE), round(10 * PATIENCE) + 1)]
 SHORTEST_RUN = 6  # fewer words than this are quicker one by one
 LONGEST_RUN = 256
 
@@ -63,7 +62,7 @@ class Cutter:
 
     def add(self, word: Word) -> None:
         """One word that will never change."""
-        self._admit(word, self.context.append(word), 0)
+        self._admit(word, self.context.append(_bare(word) if self.options.ignore_punctuation else word), 0)
 
     def extend(self, words: list[Word]) -> None:
         """Words that will never change."""
@@ -74,18 +73,23 @@ class Cutter:
         admit = self._admit
         for first in range(0, len(words), LONGEST_RUN):
             run = words[first : first + LONGEST_RUN]
-            [steps] = self.settings.model.score([(self.context, run)])
+            [steps] = self.settings.model.score(
+                [(self.context, list(map(_bare, run)) if self.options.ignore_punctuation else run)]
+            )
             for word, scores in zip(run, steps, strict=True):
                 admit(word, scores, 0)
 
     def add_last(self, word: Word) -> None:
         """The last word of a final. `rewind` may take it back, since the next message may bring the rest of it."""
-        self._admit(word, self.context.append_revisable(word, 0), 0)
+        self._admit(word, self._read_revisably(word, 0), 0)
 
     def add_guessed(self, word: Word) -> None:
         """A word of a partial. The gaps just before it stay unreleased, since it is the likeliest to change."""
         held_gaps = 1 if self.options.eager else self.settings.lookahead
-        self._admit(word, self.context.append_revisable(word, self.pending), held_gaps)
+        self._admit(word, self._read_revisably(word, self.pending), held_gaps)
+
+    def _read_revisably(self, word: Word, reach: int) -> Scores:
+        return self.context.append_revisable(_bare(word) if self.options.ignore_punctuation else word, reach)
 
     def rewind(self, words: int) -> None:
         """Takes back the latest pending words, and every verdict that rested on them."""
@@ -102,7 +106,7 @@ class Cutter:
         settings = self.settings
         return (
             settings.model.scores_early
-            and self.context.scores.gap(settings.unit, 0, SHORT_SILENCE) > settings.thresholds.usual
+            and self.context.scores.gap(settings.unit, 0, SHORTEST_SILENCE) > settings.thresholds.usual
         )
 
     def finished(self, following: list[Word]) -> float | None:
@@ -113,25 +117,32 @@ class Cutter:
         if not model.scores_early:
             return None
         for count, word in enumerate(following):
-            context.append_revisable(word, self.pending + count)
+            self._read_revisably(word, self.pending + count)
         if "finished" in model.outputs:
             probability = context.scores.gap("finished", 0)
         else:  # the end of a unit is the nearest thing
-            probability = context.scores.gap(self.settings.unit, 0, SHORT_SILENCE)
+            probability = context.scores.gap(self.settings.unit, 0, SHORTEST_SILENCE)
         if following:
             context.rewind(len(following))
         return probability
 
-    def cut_at_silence(self, seconds: float) -> None:
-        """Cuts at the latest open gap that the model is sure of, given that this much silence has followed."""
-        settings, scores, newest = self.settings, self.context.scores, self.window.count - 1
-        for gap in range(newest, self.decided - 1, -1) if settings.model.scores_early else ():
-            may_go_on = gap == newest and seconds <= SHORT_SILENCE
-            bar = settings.thresholds.silence if may_go_on else settings.thresholds.usual
-            if scores.gap(settings.unit, newest - gap, seconds) > bar:
-                self._cut_at(gap, scores, "silence", seconds)
-                break
+    def cut_at_silence(self, seconds: float) -> float:
+        """Cuts at the latest open gap that the model is sure of, given that this much silence has followed.
+
+        Returns the length at which the silence would bring another cut.
+        """
+        if (gap := self._sure_gap(seconds)) is not None:
+            self._cut_at(gap, self.context.scores, "silence", seconds)
         self.release(self.decided)
+        return next((later for later in SILENCES if later > seconds and self._sure_gap(later) is not None), inf)
+
+    def _sure_gap(self, silence: float) -> int | None:
+        settings, newest = self.settings, self.window.count - 1
+        for gap in range(newest, self.decided - 1, -1) if settings.model.scores_early else ():
+            bar = settings.silence_bar(silence) if gap == newest else settings.thresholds.usual
+            if self._score(self.context.scores, gap, newest - gap, silence) > bar:
+                return gap
+        return None
 
     def end_turn(self, reason: Reason) -> None:
         if not self.in_turn:
@@ -142,9 +153,9 @@ class Cutter:
             scores = self.context.pad() if needs_scores else self.context.scores
             self._cut_at(last, scores, reason)
             slot = self.window.at(last)
-            slot.score = 1.0
+            slot.score, slot.breaks = 1.0, (1.0, 1.0, 1.0)
             if self.options.punctuate:
-                slot.mark = self._mark(scores, 0, 0.0, "turn")
+                mark_word(slot, self.settings, scores, 0, 0.0, "turn")
         self.context.start_turn()
         self.release(last + 1)
         if self.pending:  # too short for `min_words`, with nothing left to join
@@ -157,7 +168,7 @@ class Cutter:
         newest = self.window.add(Slot(word))
         if newest - self.settings.lookahead >= self.decided:
             self._decide(scores, newest)
-        if self.options.eager or word.text[-1] in POSSIBLE_ENDINGS:
+        if self.options.eager or not word.text[-1].isalnum():
             self._cut_early(word, scores, newest)
         self.release(min(self.decided, newest + 1 - held_gaps) if held_gaps else self.decided)
 
@@ -165,25 +176,41 @@ class Cutter:
         """Decides the oldest open gap. A `cut` overrules the model."""
         settings, window, gap = self.settings, self.window, self.decided
         slot, back = window.slots[gap % window.size], newest - gap
-        score, marked = scores.gap(settings.unit, back, silence), False
-        if slot.word.text[-1] in POSSIBLE_ENDINGS:
-            marked = self._is_marked(slot.word) and scores.gap(settings.mark_unit, back, silence) > MARK_AT_ALL
-            if is_lone_mark(slot.word.text) and gap > window.first:  # it takes over its word's gap
-                before = window.at(gap - 1).score
-                score, marked = max(score, before), marked or (self._is_marked(slot.word) and before > MARK_AT_ALL)
-        if not cut and (marked or score > settings.thresholds.usual):
+        plain = slot.word.text[-1].isalnum()
+        score = scores.gap(settings.unit, back, silence) if plain else self._score(scores, gap, back, silence)
+        if not cut and score > settings.thresholds.usual:
             cut = "model"
-        slot.mark = self._mark(scores, back, silence, "unit" if cut else None) if self.options.punctuate else ""
+        if self.options.punctuate:
+            mark_word(slot, settings, scores, back, silence, "unit" if cut else None)
+        if self.options.details:
+            slot.breaks = self._breaks(scores, back, silence, score)
         if (cut or slot.mark) and back and is_lone_mark(window.at(gap + 1).word.text):
             cut, slot.mark = None, ""
         slot.score, slot.cut, slot.decided_by = score, cut, newest
         self.decided = gap + 1
 
+    def _score(self, scores: Scores, gap: int, back: int, silence: float = 0.0) -> float:
+        word, score = self.window.at(gap).word, scores.gap(self.settings.unit, back, silence)
+        if self.window.first < gap == self.decided and is_lone_mark(word.text):  # it takes over its word's gap
+            score = max(score, self.window.at(gap - 1).score)
+        odds = self.settings.mark_odds(word)
+        return odds * score / (1 + (odds - 1) * score)
+
+    def _breaks(self, scores: Scores, back: int, silence: float, score: float) -> tuple[float, float, float]:
+        """The unit's own score stands in for any that the model lacks."""
+        settings = self.settings
+        sentence, clause, small_clause = (
+            scores.gap(unit, back, silence) if unit != settings.unit and unit in settings.model.outputs else score
+            for unit in ("sentence", "clause", "small-clause")
+        )
+        return sentence, clause, small_clause
+
     def _cut_early(self, word: Word, scores: Scores, newest: int) -> None:
         settings = self.settings
-        marked = settings.model.scores_early and word.text[-1] in POSSIBLE_ENDINGS and self._is_marked(word)
-        # A recogniser's full stop is as good a sign as a silence.
-        if marked and scores.gap(settings.mark_unit, 0, SHORT_SILENCE) > MARK_AT_ONCE:
+        if not settings.model.scores_early:
+            return
+        marked = FORMS[word.text].ending in SENTENCE_ENDINGS and not self.options.ignore_punctuation
+        if marked and self._score(scores, newest, 0) > settings.thresholds.marked:
             self._cut_at(newest, scores, "model")
         elif self.options.eager:
             for gap in range(newest, self.decided - 1, -1):
@@ -197,15 +224,6 @@ class Cutter:
         while self.decided < gap:
             self._decide(scores, newest, None, silence)
         self._decide(scores, newest, reason, silence)
-
-    def _is_marked(self, word: Word) -> bool:
-        return not self.options.ignore_punctuation and ends_sentence(word.text)
-
-    def _mark(self, scores: Scores, back: int, silence: float, ends: Literal["turn", "unit"] | None) -> str:
-        settings = self.settings
-        sentence, comma, question = (scores.gap(name, back, silence) for name in ("sentence", "comma", "question"))
-        is_sentence = settings.unit == "sentence" or sentence > settings.sentence_threshold
-        return choose_mark(ends == "turn" or (ends == "unit" and is_sentence), bool(ends), sentence, comma, question)
 
     def release(self, stop: int) -> None:
         """Emits the verdicts on gaps before `stop`, and the segments that they close."""
@@ -252,3 +270,7 @@ class Cutter:
             self.released = self.decided = saved.first
             for slot in saved.slots:
                 self.add_guessed(slot.word)
+
+
+def _bare(word: Word) -> Word:
+    return structs.replace(word, text=without_marks(word.text))

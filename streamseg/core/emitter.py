@@ -5,11 +5,11 @@ from typing import Any, TypeVar
 from msgspec import structs
 
 from streamseg.core.ledger import UNKNOWN_INDEX, Ledger, Record
+from streamseg.core.settings import Settings
 from streamseg.core.window import Slot
 from streamseg.events import Correction, Decision, Event, OpenWords, Origin, Reason, Segment, TurnEnd, Word
-from streamseg.options import Options
 from streamseg.writing.fillers import without_fillers
-from streamseg.writing.punctuation import punctuate_all
+from streamseg.writing.prose import Prose
 from streamseg.writing.spacing import join_words
 from streamseg.writing.spelling import letters
 
@@ -17,14 +17,14 @@ Written = TypeVar("Written", Segment, Correction)
 
 
 class Emitter:
-    __slots__ = ("index", "ledger", "options", "origin", "out", "speaker", "spoken_until", "starts_sentence")
+    __slots__ = ("index", "ledger", "options", "origin", "out", "prose", "speaker", "spoken_until", "writer")
 
-    def __init__(self, options: Options, origin: Origin, out: list[Event]) -> None:
-        self.options, self.origin, self.out = options, origin, out
+    def __init__(self, settings: Settings, origin: Origin, out: list[Event]) -> None:
+        self.options, self.writer, self.origin, self.out = settings.options, settings.writer, origin, out
         self.ledger = Ledger()
         self.index = 0
         self.speaker: str | None = None
-        self.starts_sentence = True
+        self.prose = Prose()
         self.spoken_until: float | None = None  # when the last word that is out ended
 
     def label(self, **labels: Any) -> None:
@@ -32,8 +32,8 @@ class Emitter:
         self.origin = structs.replace(self.origin, labels=self.origin.labels | labels)
 
     def segment(self, first: int, slots: list[Slot], reason: Reason) -> None:
-        record = Record(self.index, first, first + len(slots) - 1, slots, self.speaker, reason, self.starts_sentence)
-        segment, self.starts_sentence = self._write(Segment, record)
+        record = Record(self.index, first, first + len(slots) - 1, slots, self.speaker, reason, self.prose)
+        segment, self.prose = self._write(Segment, record)
         if record.last >= self.ledger.guess_first:
             self.ledger.keep(record)
         self._send_new(segment)
@@ -71,16 +71,17 @@ class Emitter:
         )
 
     def turn_end(self, last: int) -> None:
-        self.starts_sentence = True
+        if not self.prose.starts_sentence:
+            self.prose = structs.replace(self.prose, starts_sentence=True)
         if self.options.turn_ends:
             self._send(TurnEnd(stream=self.origin.stream, run=self.origin.run, last=last))
 
-    def _write(self, kind: type[Written], record: Record) -> tuple[Written, bool]:
-        """The event, and whether the word after it starts a sentence."""
-        slots, starts_sentence = record.slots, record.starts_sentence
+    def _write(self, kind: type[Written], record: Record) -> tuple[Written, Prose]:
+        """The event, and where the writing stands after it."""
+        slots, prose = record.slots, record.prose
         texts = [slot.word.text for slot in slots]
         if self.options.punctuate:
-            texts, starts_sentence = punctuate_all(texts, [slot.mark for slot in slots], starts_sentence)
+            texts, prose = self.writer.write(slots, prose)
         if self.options.drop_fillers:
             kept = without_fillers(texts)
             slots, texts = [slots[place] for place in kept], list(kept.values())
@@ -100,7 +101,7 @@ class Emitter:
         if self.options.details:
             event.words = [structs.replace(slot.word, text=text) for slot, text in zip(slots, texts, strict=True)]
             event.scores = [slot.score for slot in slots]
-        return event, starts_sentence
+        return event, prose
 
     def _send_new(self, segment: Segment) -> None:
         if segment.text:

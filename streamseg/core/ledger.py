@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 from streamseg.core.alignment import Alignment
 from streamseg.core.window import Slot
 from streamseg.events import Reason, Word
+from streamseg.writing.prose import Prose
 from streamseg.writing.spelling import spellings
 
 NO_GUESS = sys.maxsize
@@ -22,7 +23,7 @@ class Record(Struct, gc=False, array_like=True):
     slots: list[Slot]
     speaker: str | None
     reason: Reason
-    starts_sentence: bool
+    prose: Prose  # before its first word
     guessed: int = 0  # how many of its words, counted from the end, no final has confirmed
 
 
@@ -37,7 +38,7 @@ class Ledger(Struct, array_like=True):
         if self.records and self.records[-1].index == record.index:  # fillers, which went out as nothing
             unsent = self.records.pop()
             record.slots, record.guessed = unsent.slots + record.slots, unsent.guessed + record.guessed
-            record.starts_sentence = unsent.starts_sentence
+            record.prose = unsent.prose
         self.records.append(record)
 
     def clear(self) -> None:

@@ -1,13 +1,20 @@
 """The user's options, checked against the model that must serve them."""
 
+from msgspec import structs
+
+from streamseg.core.timers import SHORTEST_SILENCE
 from streamseg.errors import OptionError
-from streamseg.events import Unit
+from streamseg.events import Unit, Word
 from streamseg.limits import MAX_SEGMENT_WORDS
-from streamseg.models.base import Model, Thresholds
+from streamseg.models.base import Model
 from streamseg.options import Options
+from streamseg.writing.marks import FORMS, SENTENCE_ENDINGS
+from streamseg.writing.prose import Writer
+from streamseg.writing.punctuation import ends_sentence
 
 # With 0, 1, 2... words of lookahead: where the bar for an early cut lies, from the usual threshold to the eager one.
 _EAGER_SHARES = (1.0, 0.8, 0.4, 0.25, 0.15)
+PATIENCE = 1.2  # seconds. If so long a silence brings no cut, the words wait for the next ones or the turn's end
 
 
 class Settings:
@@ -22,11 +29,26 @@ class Settings:
         usual = own.usual if options.threshold is None else options.threshold
         self.unit = unit
         self.lookahead = int(window) // 2
-        self.thresholds = Thresholds(usual, max(usual, own.eager), max(usual, own.silence))
+        early = ("eager", "marked", "silence", "long_silence")
+        self.thresholds = structs.replace(own, usual=usual, **{name: max(usual, getattr(own, name)) for name in early})
         self.eager_bars = [usual + share * (self.thresholds.eager - usual) for share in _EAGER_SHARES]
         self.sentence_threshold = usual if unit == "sentence" else model.thresholds.get("sentence", own).usual
-        # Where a clause can end, a recogniser's full stop is believable, whichever unit is cut.
-        self.mark_unit: Unit = "clause" if "clause" in model.thresholds else unit
+        self.writer = Writer(model.spellings, heeds_marks=not options.ignore_punctuation)
+
+    def mark_odds(self, word: Word) -> float:
+        """What the word's mark multiplies the odds of a cut after it by, on top of what the model made of it."""
+        if self.options.ignore_punctuation:
+            return 1.0
+        if self.model.reads_marks:  # with times it can tell a recogniser's stop at a pause, and needs no help
+            counts = word.start is None and FORMS[word.text].ending in SENTENCE_ENDINGS
+        else:
+            counts = ends_sentence(word.text)
+        return self.thresholds.mark_odds if counts else 1.0
+
+    def silence_bar(self, seconds: float) -> float:
+        """For the gap after the last word. Early in a silence, the next word is worth waiting for."""
+        waited = (seconds - SHORTEST_SILENCE) / (PATIENCE - SHORTEST_SILENCE)
+        return self.thresholds.silence + waited * (self.thresholds.long_silence - self.thresholds.silence)
 
 
 def _check(model: Model, options: Options, window: int, unit: Unit) -> None:

@@ -19,6 +19,7 @@ from streamseg.core.ledger import NO_GUESS
 from streamseg.core.settings import Settings
 from streamseg.core.timers import REAL_PAUSE, SHORTEST_SILENCE, SPEAKING_RATE, Pace, Timers
 from streamseg.events import Event, Origin, Reason, Update, Word
+from streamseg.writing.prose import Prose
 
 REPEAT_SECONDS = 10.0  # later than this, even the same words at the same times were probably said again
 
@@ -37,7 +38,7 @@ class StreamState(Struct, array_like=True):
     hypothesis: Hypothesis
     index: int
     speaker: str | None
-    starts_sentence: bool
+    prose: Prose
     finals_name_speakers: bool
     pace: Pace
     ends_at_final: bool = False
@@ -61,7 +62,7 @@ class Stream:
 
     def __init__(self, settings: Settings, origin: Origin, out: list[Event], tally: Tally) -> None:
         self.options, self.tally = settings.options, tally
-        self.emitter = Emitter(settings.options, origin, out)
+        self.emitter = Emitter(settings, origin, out)
         self.cutter = Cutter(settings, self.emitter)
         self.hypothesis = Hypothesis(self.emitter.ledger)
         self.timers = Timers(Pace())
@@ -93,7 +94,7 @@ class Stream:
         if self.hypothesis.words or now - timers.last_heard > SHORTEST_SILENCE or self.options.interim:
             self.apply(Update([word]), now)
         else:
-            timers.last_heard, timers.looks = now, 0
+            timers.last_heard, timers.look_after = now, SHORTEST_SILENCE
             self.cutter.add(word)
 
     def apply(self, update: Update, now: float) -> None:
@@ -308,9 +309,8 @@ class Stream:
         if now >= self.hypothesis.expires_at:
             self._carry_out(self.hypothesis.end("over"), "timeout")
         while now >= self.timers.next_look(self.hypothesis.is_open):
-            silence = self.timers.take_look()
-            if not self.held_back:  # else the silence does not follow the words in the window
-                self.cutter.cut_at_silence(silence)
+            # With words held back, the silence does not follow those in the window.
+            self.timers.look_after = inf if self.held_back else self.cutter.cut_at_silence(self.timers.look_after)
         if self.options.interim:
             self._report_open()
 
@@ -347,7 +347,7 @@ class Stream:
             hypothesis=self.hypothesis,
             index=emitter.index,
             speaker=emitter.speaker,
-            starts_sentence=emitter.starts_sentence,
+            prose=emitter.prose,
             finals_name_speakers=self._finals_name_speakers,
             pace=self.timers.pace,
             ends_at_final=self._ends_at_final,
@@ -356,7 +356,7 @@ class Stream:
 
     def restore(self, saved: StreamState, now: float) -> None:
         emitter = self.emitter
-        emitter.index, emitter.speaker, emitter.starts_sentence = saved.index, saved.speaker, saved.starts_sentence
+        emitter.index, emitter.speaker, emitter.prose = saved.index, saved.speaker, saved.prose
         self.hypothesis, emitter.ledger = structs.replace(saved.hypothesis, heard_at=now), saved.hypothesis.ledger
         self._finals_name_speakers, self._ends_at_final = saved.finals_name_speakers, saved.ends_at_final
         self._last_final, self._last_final_at = saved.last_final, now

@@ -4,8 +4,7 @@ from math import inf
 
 from msgspec import Struct
 
-LOOKS = (0.6, 2.5)  # seconds of silence after which the model is asked whether the unit has ended
-SHORTEST_SILENCE = LOOKS[0]
+SHORTEST_SILENCE = 0.6  # seconds after which the model is first asked whether the unit has ended
 REAL_PAUSE = 0.12  # between two words' times; less means that the speaker never stopped
 SPEAKING_RATE = 1.2  # words a second; a burst with fewer must have held a real pause
 MARGIN = 1.25  # on the usual gap
@@ -50,15 +49,10 @@ def _follow_peaks(usual: float, seconds: float) -> float:
 class Timers(Struct, gc=False):
     pace: Pace
     last_heard: float = inf  # when the words last changed; infinite between turns
-    looks: int = 0  # how many have been taken since
+    look_after: float = SHORTEST_SILENCE  # the silence at which the open words are next worth a look
 
     def restart(self, now: float) -> None:
-        self.last_heard, self.looks = now, 0
+        self.last_heard, self.look_after = now, SHORTEST_SILENCE
 
     def next_look(self, partial_open: bool) -> float:
-        return self.last_heard + LOOKS[self.looks] + self.pace.lag(partial_open) if self.looks < len(LOOKS) else inf
-
-    def take_look(self) -> float:
-        """Returns the length of the silence."""
-        self.looks += 1
-        return LOOKS[self.looks - 1]
+        return self.last_heard + self.look_after + self.pace.lag(partial_open)

@@ -13,6 +13,8 @@ class Slot(Struct, gc=False, array_like=True):
     cut: Reason | None = None
     mark: str = ""
     decided_by: int = -1  # the newest word that the verdict rests on
+    capital: bool | None = None  # the word has one of its own; None if the model has not said
+    breaks: tuple[float, float, float] = (0.0, 0.0, 0.0)  # with `details`: its sentence, clause and small-clause scores
 
 
 _VACANT = Slot(Word(""))

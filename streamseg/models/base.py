@@ -11,6 +11,7 @@ from typing import Annotated, Protocol
 from msgspec import Meta, Struct
 
 from streamseg.events import Unit, Word
+from streamseg.writing.capitals import Spellings
 
 Probability = Annotated[float, Meta(ge=0, le=1)]
 
@@ -20,7 +21,10 @@ class Thresholds(Struct):
 
     usual: Probability  # with the whole lookahead
     eager: Probability = 1.0  # with none
+    marked: Probability = 0.9  # with none, after a word with a sentence mark
     silence: Probability = 1.0  # after the last word, when the silence is still short
+    long_silence: Probability = 0.0  # the same when it has gone on; no bar is ever below the usual one
+    mark_odds: Annotated[float, Meta(ge=1, le=1000)] = 50.0  # a sentence mark multiplies the odds of a cut by this
 
 
 class Scores(Protocol):
@@ -75,11 +79,13 @@ class Model(ABC):
     name: str = "model"
     source: str | None = None  # what `load_model` takes to load it again
     fingerprint: int = 0  # a saved context is only good for the weights that made it
-    outputs: tuple[str, ...]  # what it has learnt to score: its units, and perhaps "comma" and "question"
+    outputs: tuple[str, ...]  # what it has learnt to score: its units, and perhaps others of `row.OUTPUTS`
     window: int
     windows: tuple[int, ...]
     thresholds: dict[Unit, Thresholds]  # the first unit is the default
     scores_early: bool  # it scores gaps with less than the whole lookahead, and knowing of a silence
+    reads_marks: bool = False  # marks and capitals are among its inputs
+    spellings: Spellings = Spellings([])
 
     @abstractmethod
     def knows(self, text: str) -> bool:

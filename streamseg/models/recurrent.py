@@ -13,11 +13,13 @@ from streamseg.events import Unit, Word
 from streamseg.models import features
 from streamseg.models import recurrent_kernel as kernel
 from streamseg.models.base import Thresholds
-from streamseg.models.features import DURATION_EDGES, LONG_PAUSE, PAUSE_EDGES
+from streamseg.models.features import DURATION_BIT, DURATION_EDGES, LONG_PAUSE, PAUSE_BIT, PAUSE_EDGES
 from streamseg.models.file import Array
 from streamseg.models.jit import bound
-from streamseg.models.stepping import LOOKAHEADS, ROW_SIZE, SILENT, SteppingModel
+from streamseg.models.row import LOOKAHEADS, OUTPUTS, ROW_SIZE
+from streamseg.models.stepping import SteppingModel
 from streamseg.normalise import normalise
+from streamseg.writing.capitals import ALWAYS, Spellings
 
 MAX_VOCABULARY = 65_000
 MAX_WIDTH = 512  # keeps a layer's worst-case sum within int32
@@ -60,31 +62,37 @@ class RecurrentWeights(Struct):
     head: Dense
     output: Dense
     thresholds: Annotated[dict[Unit, Thresholds], Meta(min_length=1)]
-    outputs: Annotated[list[str], Meta(max_length=SILENT // LOOKAHEADS)]  # in the row's order; "" is one not learnt
+    outputs: list[str]  # those of the row that it has learnt
+    reads_marks: bool = False
+    spellings: Annotated[list[str], Meta(max_length=ALWAYS)] = []
 
 
 class RecurrentModel(SteppingModel):
     window = 6
     windows = tuple(range(2, 2 * LOOKAHEADS, 2))
     scores_early = True
+    lasting = 1  # how much longer the stream counts as punctuated
 
     def __init__(self, weights: RecurrentWeights) -> None:
         self.thresholds = weights.thresholds
-        self.columns = {name: place * LOOKAHEADS for place, name in enumerate(weights.outputs) if name}
-        self.outputs = tuple(self.columns)
+        self.columns = {name: place * LOOKAHEADS for place, name in enumerate(OUTPUTS) if name in weights.outputs}
+        self.outputs, self.reads_marks = tuple(self.columns), weights.reads_marks
+        self.spellings = Spellings(weights.spellings)
         if not self.thresholds.keys() <= self.columns.keys():
             raise ModelError("it has a threshold for a unit that it does not score")
         self._ids = {key: number for number, key in enumerate(weights.vocabulary, features.RESERVED_IDS)}
         self.codes = WordCache(self._code)
         initial = [layer.initial.read("f4", None).clip(-1, 1) * kernel.STATE_SCALE for layer in weights.layers]
-        self.initial_state = np.rint(np.concatenate([*initial, np.zeros(2 * features.REPEAT_REACH)])).astype(np.int16)
+        memory = np.zeros(2 * features.REPEAT_REACH + self.lasting)
+        self.initial_state = np.rint(np.concatenate([*initial, memory])).astype(np.int16)
         arrays = _lay_out(weights, [len(state) for state in initial])
         self.step = bound(kernel.step, *arrays)
         self.run = bound(kernel.run, *arrays)
 
     def _code(self, text: str) -> int:
         key = normalise(text)
-        return self._ids.get(key, features.UNKNOWN_ID) | features.suffix_id(key) << 16
+        word = self._ids.get(key, features.UNKNOWN_ID)
+        return features.pack(word, features.suffix_id(key), features.writing(text, self.spellings))
 
     def knows(self, text: str) -> bool:
         return normalise(text) in self._ids
@@ -96,9 +104,9 @@ class RecurrentModel(SteppingModel):
         if previous is not None and previous.end is not None:
             pause = 1 + bisect(PAUSE_EDGES, start - previous.end)
             if pause >= LONG_PAUSE or not word.rough:
-                code |= pause << 32
+                code |= pause << PAUSE_BIT
         if word.end is not None and not word.rough:
-            code |= bisect(DURATION_EDGES, word.end - start) << 40
+            code |= bisect(DURATION_EDGES, word.end - start) << DURATION_BIT
         return code
 
 
@@ -124,8 +132,8 @@ def _lay_out(
         add(layer.hidden, 3 * size, *below)
     add(weights.head, head_size, sum(layer_sizes), kernel.STATE_SCALE)
     add(weights.output, ROW_SIZE, head_size, kernel.WIDE_SCALE)
-    firsts = [features.FIRST_DURATION, features.FIRST_REPEAT, features.FIRST_SUFFIX, features.FIRST_WORD]
-    sizes = np.array([*firsts, head_size, *layer_sizes], np.int64)
+    firsts = [features.FIRST_DURATION, features.FIRST_REPEAT, features.FIRST_WRITING, features.FIRST_SUFFIX]
+    sizes = np.array([*firsts, features.FIRST_WORD, features.MARK_MEMORY, head_size, *layer_sizes], np.int64)
     return table, _cache_aligned(np.concatenate(matrices)), np.concatenate(floats), sizes
 
 

@@ -1,11 +1,13 @@
 """One step of the recurrent network: int8 weights times int16 activations, summed exactly in int32.
 
-code     bits 0-15 word, 16-30 suffix, 32-39 pause, 40-47 duration
+code     bits 0-15 word, 16-30 suffix, 32-35 pause, 36-39 duration, 40-59 writing
 table    [rows, width] embeddings
 weights  every matrix in order of use, each in the layout of `pack`
 floats   a scale per table row, then for each matrix a scale and a bias per output
-sizes    the first table row of durations, repeats, suffixes and words; the head's width; each layer's width
-state    each layer's activations, then the word and suffix of the latest words
+sizes    the first table row of durations, repeats, writing, suffixes and words; the words for which a mark is
+         remembered; the head's width; each layer's width
+state    each layer's activations, then the word and suffix of the latest words, then how much longer a mark
+         is remembered
 """
 
 from typing import Any
@@ -27,7 +29,7 @@ GROUP = 4  # words that share one reading of a matrix, where they need not wait 
 STATE_SCALE = 16384  # int16 steps per unit, for values within 1
 WIDE_SCALE = 4096  # for embeddings and the head, whose values stay within WIDE_RANGE
 WIDE_RANGE = 7.0
-_LAYERS_AT = 5
+_MEMORY_AT, _LAYERS_AT = 5, 7
 
 
 def pack(matrix: Array) -> Array:
@@ -150,15 +152,27 @@ def _update(hidden: Array, fresh: Array, kept: Array, out: Array) -> None:
 
 
 @helper
-def _embed(table: Array, floats: Array, sizes: Array, latest: Array, code: int, total: Array, out: Array) -> None:
+def _add_row(table: Array, floats: Array, entry: int, total: Array) -> None:
+    embedding, scale = table[entry], floats[entry]
+    for i in range(len(embedding)):
+        total[i] += np.float32(embedding[i]) * scale
+
+
+@helper
+def _embed(table: Array, floats: Array, sizes: Array, memory: Array, code: int, total: Array, out: Array) -> None:
     word, suffix = code & 0xFFFF, code >> 16 & 0x7FFF
-    repeat = _remember(latest, word, suffix)
+    repeat = _remember(memory[:-1], word, suffix)
     for i in range(len(out)):
         total[i] = 0
-    for entry in (code >> 32 & 0xFF, sizes[0] + (code >> 40), sizes[1] + repeat, sizes[2] + suffix, sizes[3] + word):
-        embedding, scale = table[entry], floats[entry]
-        for i in range(len(out)):
-            total[i] += np.float32(embedding[i]) * scale
+    pause, duration = code >> 32 & 0xF, code >> 36 & 0xF
+    for entry in (pause, sizes[0] + duration, sizes[1] + repeat, sizes[3] + suffix, sizes[4] + word):
+        _add_row(table, floats, entry, total)
+    for feature in range(5):
+        value = code >> (40 + 4 * feature) & 0xF if feature < 4 else np.int64(memory[-1] > 0)
+        if value:
+            _add_row(table, floats, sizes[2] + 16 * feature + value, total)
+    if word != 0:  # padding is no word
+        memory[-1] = sizes[_MEMORY_AT] if code >> 56 else max(memory[-1] - 1, 0)
     _widen(total, -WIDE_RANGE, out)
 
 

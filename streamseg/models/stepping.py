@@ -1,7 +1,7 @@
-"""What the models with a state of fixed size share: their contexts, and the row in which they give scores.
+"""What the models with a state of fixed size share: their contexts, and their way of reading many words at once.
 
-Such a model reads one word per step, updates a small int16 state in place and fills a row of scores. Each output
-has LOOKAHEADS columns, for the gaps 0, 1, 2... words back. Padding the turn is a step too, with the code END.
+Such a model reads one word per step, updates a small int16 state in place and fills a row of scores (row.py).
+Padding the turn is a step too, with the code END.
 """
 
 from abc import abstractmethod
@@ -16,10 +16,8 @@ from numpy.typing import NDArray
 from streamseg.cache import WordCache
 from streamseg.events import Word
 from streamseg.models.base import Context, Model, Scores
+from streamseg.models.row import ROW_SIZE, Row
 
-LOOKAHEADS = 6
-SILENT = 4 * LOOKAHEADS  # added to a column: the same score, given that silence follows the word
-ROW_SIZE = 2 * SILENT
 END = 0
 CHECKPOINT_WORDS = 4  # a rewind repeats fewer steps than this, however long the partial is
 
@@ -28,20 +26,10 @@ Rows = NDArray[np.float32]
 Numbers = NDArray[np.int64]
 
 
-class Row(Struct, gc=False):
-    """The scores of one step, which begin at `values[first]`."""
-
-    values: "memoryview[float]"
-    first: int
-    columns: dict[str, int]
-
-    def gap(self, output: str, back: int, silence: float = 0.0) -> float:
-        return self.values[self.first + self.columns[output] + (back + SILENT if silence else back)]
-
-
 class SteppingModel(Model):
     columns: dict[str, int]  # each output's first column
     initial_state: State  # after the padding that starts a turn
+    lasting: int = 0  # how many values at the end of the state outlive the turn
     codes: WordCache[int]  # words as they are spelled -> input
     step: Callable[[State, Rows, int], None]
     run: Callable[[State, Rows, Numbers, Numbers], None]  # states, rows and codes end to end; each stream's words
@@ -141,7 +129,9 @@ class SteppingContext(Context):
         return Row(self.scores.values, 1, self.scores.columns)  # the padding is no word, so it is not counted back
 
     def start_turn(self) -> None:
-        self.state[:] = self._model.initial_state
+        initial = self._model.initial_state
+        size = len(initial) - self._model.lasting
+        self.state[:size] = initial[:size]
         self.previous, self._checkpoints = None, []
 
     def save(self) -> bytes:

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,11 +12,15 @@ from streamseg.events import Unit
 from streamseg.models import file, load_model
 from streamseg.options import Options
 from streamseg.training.corpus import Form, Turn, read_corpus
+from streamseg.training.folder import first_words
 from streamseg.training.holdout import check_enough, hold_out
 from streamseg.training.scoring import score
 
 if TYPE_CHECKING:
     from streamseg.training.recurrent.trainer import Run
+
+ENGLISH_BASE = "en-open"  # it has no data that is licensed for non-commercial use only
+ENGLISH_SAMPLE, ENGLISH_SHARE = 20_000, 0.85  # text is English if the model knows this share of so many words
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class Job:
     unit: Unit | None
     form: Form
     tags: str
-    window: int
+    window: int | None
     words: int | None
     recipe: str | None
     teacher: Path | None
@@ -45,8 +50,8 @@ class Job:
             raise OptionError(f"--out {self.out}: its folder is missing or cannot be written to")
         if self.out.exists() and any(self.out.samefile(path) for path in (*self.data, self.dev) if path):
             raise OptionError(f"--out {self.out} would overwrite the data")
-        if self.base and self.kind == "paper":
-            raise OptionError("--from fine-tunes a recurrent model, so it does not go with --kind paper")
+        if self.base and "paper" in (self.kind, self.recipe):
+            raise OptionError("--from fine-tunes a recurrent model, so it does not go with the paper's network")
         summary = self._rebuild(self.recipe) if self.recipe else self._train()
         for number in ("", *range(10)):  # a recipe has one for each network that it trains
             Path(f"{self.checkpoint}{number}").unlink(missing_ok=True)
@@ -67,7 +72,7 @@ class Job:
             file.write(
                 self.out,
                 "recurrent",
-                train_bundled(RECIPES[recipe], folder, self.teacher or folder / "teacher", self._run()),
+                train_bundled(RECIPES[recipe], folder, self.teacher or folder / "teacher", self.base, self._run()),
             )
         return "".join(f"{unit} threshold {levels.usual}\n" for unit, levels in load_model(self.out).thresholds.items())
 
@@ -76,19 +81,20 @@ class Job:
         check_enough(turns)
         turns, dev = (turns, read_corpus(self.dev, self.form)) if self.dev else hold_out(turns, self.seed)
         unit = self.unit or ("sentence" if _marks_sentences(turns) else "clause")
-        before = f" ({self.base} before: {_f1(self.base, dev, unit):.3f})" if self.base else ""
-        if self.base:
+        kind, base = self._choose_kind(turns)
+        before = f" ({base} before: {_f1(base, dev, unit):.3f})" if base else ""
+        if base:
             from streamseg.training.recurrent.jobs import fine_tune
 
-            file.write(self.out, "recurrent", fine_tune(turns, dev, unit, self.base, self._run()))
-        elif self.kind == "recurrent":
+            file.write(self.out, "recurrent", fine_tune(turns, dev, unit, base, self._run()))
+        elif kind == "recurrent":
             from streamseg.training.recurrent.jobs import train_fresh
 
             file.write(self.out, "recurrent", train_fresh(turns, dev, unit, self._run()))
         else:
             from streamseg.training.paper import jobs as paper
 
-            weights = paper.train_on(turns, dev, self.tags, self.window, self.seed)
+            weights = paper.train_on(turns, dev, self.tags, 6 if self.window is None else self.window, self.seed)
             weights.unit = unit
             file.write(self.out, "paper", weights)
         sizes = [sum(len(turn.words) for turn in part) for part in (turns, dev)]
@@ -96,6 +102,18 @@ class Job:
             f"learnt {unit}s from {sizes[0]} words; threshold {load_model(self.out).thresholds[unit].usual}\n"
             f"inner F1 {_f1(self.out, dev, unit):.3f} on {sizes[1]} dev words{before}\n"
         )
+
+    def _choose_kind(self, turns: list[Turn]) -> tuple[str, str | None]:
+        """The kind of model, and the one to start from. Only a recurrent model can learn all that punctuated text
+        teaches, and for English a bundled one has a long start."""
+        if self.kind or self.base:
+            return self.kind or "recurrent", self.base
+        asks_for_paper = self.tags != "auto" or self.window is not None
+        if asks_for_paper or not all(turn.punct for turn in turns) or not find_spec("torch"):
+            return "paper", None
+        words = [word for turn in first_words(turns, ENGLISH_SAMPLE) for word in turn.words]
+        is_english = sum(map(load_model(ENGLISH_BASE).knows, words)) >= ENGLISH_SHARE * len(words)
+        return "recurrent", ENGLISH_BASE if is_english else None
 
     def _run(self) -> "Run":
         from streamseg.training.recurrent.trainer import Run

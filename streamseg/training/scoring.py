@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
 from streamseg.core.settings import Settings
@@ -52,11 +53,15 @@ class Outcome:
     cuts: Flags
     scores: NDArray[np.float64]
     waits: NDArray[np.int64]  # for a cut, how many more words were in when it came out
+    delays: NDArray[np.float64]  # the same in seconds since its word ended, if the timers ran
 
     @property
     def mean_wait(self) -> float:
         inner_cuts = self.cuts & self.inner
         return float(self.waits[inner_cuts].sum() / max(1, inner_cuts.sum()))
+
+    def delay(self, percentile: float) -> float:
+        return float(np.percentile(self.delays[self.cuts & self.inner], percentile))
 
     def counts(self, turn_ends: bool = False, threshold: float | None = None) -> Counts:
         cuts = self.cuts if threshold is None else (self.scores > threshold) | ~self.inner
@@ -84,28 +89,36 @@ def score(
 ) -> Outcome:
     """Pushes the words one by one. With `timers`, each timed word arrives as it ends."""
     ends, inner = truth(turns)
-    cuts, scores, waits = np.zeros(len(ends), bool), np.zeros(len(ends)), np.zeros(len(ends), np.int64)
+    cuts, waits, (scores, delays) = np.zeros(len(ends), bool), np.zeros(len(ends), np.int64), np.zeros((2, len(ends)))
     events: list[Event] = []
     stream = Stream(Settings(settings.model, replace(settings.options, decisions=True)), Origin(""), events, Tally())
+    arrivals: list[float] = []
 
-    def record() -> None:
+    def record(now: float) -> None:
         for event in events:
             if isinstance(event, Decision):
                 scores[event.word] = event.score
             elif isinstance(event, Segment):
-                cuts[event.last], waits[event.last] = True, stream.cutter.window.count - 1 - event.last
+                cuts[event.last] = True
+                waits[event.last], delays[event.last] = len(arrivals) - 1 - event.last, now - arrivals[event.last]
         events.clear()
 
     for turn in turns:
         for word, spoken in zip(turn.as_words(times, tags), turn.as_words(timers), strict=True):
-            if spoken.end is not None:
-                stream.tick(spoken.end)
-                record()
-            stream.push(word, spoken.end or 0.0)
-            record()
+            while spoken.end is not None and (deadline := stream.deadline) <= spoken.end:
+                stream.tick(deadline)
+                record(deadline)
+            arrivals.append(spoken.end or 0.0)
+            stream.push(word, arrivals[-1])
+            record(arrivals[-1])
         stream.end_turn()
-        record()
-    return Outcome(ends, inner, cuts, scores, waits)
+        record(arrivals[-1])
+    return Outcome(ends, inner, cuts, scores, waits, delays)
+
+
+def as_written(turns: list[Turn]) -> list[Turn]:
+    """The same turns, with their marks and capitals on show."""
+    return [structs.replace(turn, words=turn.as_written(), punct=None, written=None) for turn in turns]
 
 
 def best_threshold(outcomes: list[Outcome]) -> float:

@@ -1,71 +1,49 @@
-"""Reads the recogniser's punctuation, and writes the model's."""
+"""Reads a word's own mark by rule, for training text and for models that cannot read marks; and adds the model's."""
 
 import re
 import unicodedata
 
-from streamseg.normalise import fold
+from streamseg.normalise import fold, normalise
+from streamseg.writing.marks import FORMS, LONE, SENTENCE_ENDINGS, Ending
 
-_SENTENCE_MARKS = ".?!。？！؟।"
-_PAUSE_MARKS = ",;:"
+_PAUSES = (Ending.COMMA, Ending.COLON, Ending.SEMICOLON)
 _CLOSERS = "\"'”’»)]"
-# A quick test on a word's last character, before the dearer `ends_sentence`.
-POSSIBLE_ENDINGS = frozenset(_SENTENCE_MARKS + _CLOSERS + _PAUSE_MARKS)
-
-# Titles, initials and "u.s." or "p.m.": the full stop belongs to the word. "I." is a word and a stop.
+# Titles and initials: the full stop belongs to the word. "I." is a word and a stop.
 _ABBREVIATION = re.compile(
-    r"\W*(?:mrs?|ms|dr|prof|st|mt|jr|sr|rev|gov|sen|capt|lt|col|sgt|vs|etc|inc|ltd|corp|co|approx|dept"
-    r"|[a-hj-z]|(?:[a-z]{1,2}\.)+[a-z])\.",
+    r"\W*(?:mrs?|ms|dr|prof|st|mt|jr|sr|rev|gov|sen|capt|lt|col|sgt|vs|etc|inc|ltd|corp|co|approx|dept|[a-hj-z])\.",
     re.IGNORECASE,
 )
-_PRONOUN_I = frozenset({"i", "i'm", "i'll", "i'd", "i've"})
 
 
 def ends_sentence(text: str) -> bool:
     """Whether the word carries a sentence mark. An ellipsis is a hesitation, not an end."""
-    text = text.rstrip(_CLOSERS)
-    return text.endswith(tuple(_SENTENCE_MARKS)) and not text.endswith("..") and not _ABBREVIATION.fullmatch(text)
+    return (
+        not text[-1:].isalnum()
+        and FORMS[text].ending in SENTENCE_ENDINGS
+        and not _ABBREVIATION.fullmatch(text.rstrip(_CLOSERS))
+    )
 
 
 def is_lone_mark(text: str) -> bool:
     """A token such as "," or "?!", which belongs to the word before it."""
-    return not text.strip(_SENTENCE_MARKS + _PAUSE_MARKS)
+    ending, enclosure, _ = FORMS[text]
+    return enclosure == LONE and ending not in (Ending.NONE, Ending.DASH)
 
 
 def trailing_mark(text: str) -> str:
-    """The word's punctuation as the model knows it: ",", ".", "?" or nothing."""
-    bare = text.rstrip(_CLOSERS)
-    if ends_sentence(bare):
-        return "?" if bare[-1] in "?？؟" else "."
-    return "," if bare.endswith(tuple(_PAUSE_MARKS)) else ""
+    """The word's punctuation as the model writes it: ",", ".", "?" or nothing."""
+    ending = FORMS[text].ending
+    if ends_sentence(text):
+        return "?" if ending == Ending.QUESTION else "."
+    return "," if ending in _PAUSES else ""
 
 
-def choose_mark(ends_here: bool, cut: bool, sentence: float, comma: float, question: float) -> str:
-    """The mark that the model's scores call for after a word."""
-    if ends_here:
-        return "?" if question > sentence / 2 else "."
-    return "," if comma + sentence > (0.3 if cut else 0.5) else ""
+def without_marks(text: str) -> str:
+    """A word that a model reads as it would this one, less its marks and capitals."""
+    return "uh" if normalise(text) == "uh" else fold(text)
 
 
-def punctuate(text: str, mark: str, starts_sentence: bool) -> str:
-    """Adds the mark unless the word has one, and a capital where English wants it."""
-    if text.islower() and (starts_sentence or (text[0] == "i" and len(text) < 7 and fold(text) in _PRONOUN_I)):
-        opening = len(text) - len(text.lstrip("\"'“‘(¿¡"))
-        text = text[:opening] + text[opening:].capitalize()
-    if mark:
-        last = text.rstrip(_CLOSERS)[-1:]
-        if last and (last in "%#" or not unicodedata.category(last).startswith("P")):
-            return text + mark
-    return text
-
-
-def punctuate_all(texts: list[str], marks: list[str], starts_sentence: bool) -> tuple[list[str], bool]:
-    """The words with their marks and capitals, and whether the word after them starts a sentence."""
-    written = []
-    for text, mark in zip(texts, marks, strict=True):
-        word = punctuate(text, mark, starts_sentence)
-        # "plan b" and a full stop of our own is no initial.
-        starts_sentence = not word[-1].isalnum() and (
-            (mark in (".", "?") and len(word) > len(text)) or ends_sentence(word)
-        )
-        written.append(word)
-    return written, starts_sentence
+def with_mark(text: str, mark: str) -> str:
+    """Adds the mark unless the word has one."""
+    last = text.rstrip(_CLOSERS)[-1:] if mark else ""
+    return text + mark if last and (last in "%#" or not unicodedata.category(last).startswith("P")) else text

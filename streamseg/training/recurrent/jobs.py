@@ -1,6 +1,7 @@
 """Whole training runs of the recurrent model: the bundled ones, and a user's."""
 
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -10,86 +11,130 @@ from streamseg.errors import OptionError
 from streamseg.events import Unit
 from streamseg.models import BUNDLED, file, load_model
 from streamseg.models.recurrent import MAX_VOCABULARY, RecurrentModel, RecurrentWeights
-from streamseg.models.stepping import LOOKAHEADS
+from streamseg.models.row import OUTPUTS
 from streamseg.training.calibration import calibrate
 from streamseg.training.corpus import Turn
-from streamseg.training.recurrent.data import Array, Table, Use, commonest_words, tabulate
+from streamseg.training.recurrent.data import Table, Use, commonest_words, tabulate
 from streamseg.training.recurrent.network import Network
-from streamseg.training.recurrent.recipes import Course, Recipe
+from streamseg.training.recurrent.recipes import Base, Recipe
+from streamseg.training.recurrent.spelling import label_capitals, list_spellings
 from streamseg.training.recurrent.trainer import Run, Schedule, Trainer
+from streamseg.training.scoring import as_written
+from streamseg.writing.capitals import Spellings
 
 FRESH = Schedule(words=0, rows=32, rate=4e-3, dropout=0.3, forget=0.25)
 FINE_TUNING = Schedule(words=0, rows=16, rate=5e-4, decay=0.0)
 FRESH_PASSES, FINE_TUNING_PASSES, MOST_WORDS = 40, 8, 100_000_000
+MARKS_SHOWN = 0.3  # of a user's punctuated text
+MERGE_ANCHOR = 0.85
+_STARTS_LIKE = {"small-clause": "clause", "finished": "sentence", "clause": "sentence", "sentence": "clause"}
 
 
-def train_bundled(recipe: Recipe, folder: Path, teacher_folder: Path, run: Run) -> RecurrentWeights:
-    dev = recipe.dev(folder)
-    tables = recipe.tables(folder, teacher_folder)
+def train_bundled(recipe: Recipe, folder: Path, teachers: Path, base: str | None, run: Run) -> RecurrentWeights:
+    """Both stages, or the second alone if the first one's model is given."""
+    dev, tables = recipe.dev(folder), recipe.tables(recipe.uses, folder, teachers)
+    if base:
+        first = read_weights(base)
+    else:
+        first = _train_base(recipe.base, recipe.tables(recipe.base.uses, folder, teachers), run)
+    network = _widen(first, tables, run, recipe.new_words, recipe.head)
+    trainer = Trainer(network, tables, recipe.course.schedule, run, [first])
+    trainer.train(until=recipe.hard_from)
+    trainer.use(recipe.course.adjust(tables + recipe.tables(recipe.hard_uses, folder, teachers)))
+    trainer.train()
+    return calibrated(_export(network, tables, [first]), dev)
+
+
+def _train_base(base: Base, tables: list[Table], run: Run) -> RecurrentWeights:
+    def numbered(number: int) -> Run:
+        return replace(run, checkpoint=run.checkpoint.with_name(f"{run.checkpoint.name}{number}"))
+
     members = []
-    for number, course in enumerate(recipe.members):
+    for number, course in enumerate(base.members):
         mixed = course.adjust(tables)
         torch.manual_seed(run.seed)
-        network = Network(commonest_words(mixed, recipe.vocabulary), recipe.width, recipe.layers, recipe.head)
-        checkpoint = run.checkpoint.with_name(f"{run.checkpoint.name}{number}")
-        Trainer(network, mixed, course.schedule, replace(run, checkpoint=checkpoint)).train()
-        members.append(network.export(punctuates=True))
-    return calibrated(merged(members, recipe.merge, tables, run) if recipe.merge else members[0], dev)
-
-
-def merged(members: list[RecurrentWeights], course: Course, tables: list[Table], run: Run) -> RecurrentWeights:
-    network = Network.restore(members[0])
-    Trainer(network, course.adjust(tables), course.schedule, run, list(map(Network.restore, members))).train()
-    return network.export(punctuates=True)
+        network = Network(commonest_words(mixed, base.vocabulary), base.width, base.layers, base.head)
+        members.append(_train(network, mixed, course.schedule, numbered(number), []))
+    if not base.merge:
+        return members[0]
+    mixed = [replace(table, use=replace(table.use, anchor=MERGE_ANCHOR)) for table in base.merge.adjust(tables)]
+    return _train(Network.restore(members[0]), mixed, base.merge.schedule, numbered(len(members)), members)
 
 
 def train_fresh(turns: list[Turn], dev: list[Turn], unit: Unit, run: Run) -> RecurrentWeights:
     """The result serves only what the data taught it."""
     table = _table(turns, unit)
     small = len(table.spelling) < 500_000
-    width, layers = (64, (96,)) if small else (Recipe.width, Recipe.layers)
+    width, layers = (64, (96,)) if small else (Base.width, Base.layers)
     torch.manual_seed(run.seed)
-    network = Network(commonest_words([table], Recipe.vocabulary, least=2), width, layers, Recipe.head)
+    network = Network(commonest_words([table], Base.vocabulary, least=2), width, layers, Base.head)
+    _learn_spellings(network, [table])
     schedule = replace(
         FRESH, words=min(FRESH_PASSES * len(table.spelling), MOST_WORDS), rows=FRESH.rows if small else 256
     )
-    Trainer(network, [table], schedule, run).train()
-    return calibrated(network.export(unit == "sentence" and all(turn.punct for turn in turns)), {unit: [dev]})
+    return _calibrated_on(_train(network, [table], schedule, run, []), dev, unit)
 
 
 def fine_tune(turns: list[Turn], dev: list[Turn], unit: Unit, base: str, run: Run) -> RecurrentWeights:
-    """Where the data has no labels, as for the other unit, the base model is the teacher: it keeps its skill."""
-    model = load_model(base)
-    if not isinstance(model, RecurrentModel):
-        raise OptionError(f"--from needs a recurrent model, which {base} is not")
-    weights = file.read(BUNDLED.get(base) or Path(base)).parse(RecurrentWeights)
-    table = replace(_table(turns, unit), teacher=np.vstack([_own_labels(model, turn) for turn in turns]))
-    known = set(weights.vocabulary)
-    new_words = [key for key in commonest_words([table], MAX_VOCABULARY) if key not in known]
-    network = Network.restore(weights, new_words[: MAX_VOCABULARY - len(known)])
+    """Where the data has no labels, as for the other units, the base model is the teacher: it keeps its skill."""
+    weights, table = read_weights(base), _table(turns, unit)
     schedule = replace(FINE_TUNING, words=min(FINE_TUNING_PASSES * len(table.spelling), MOST_WORDS))
-    Trainer(network, [table], schedule, run).train()
-    tuned = calibrated(network.export("comma" in weights.outputs), {unit: [dev]})
+    network = _widen(weights, [table], run, MAX_VOCABULARY)
+    tuned = _calibrated_on(_train(network, [table], schedule, run, [weights]), dev, unit)
     tuned.thresholds |= {other: levels for other, levels in weights.thresholds.items() if other != unit}
     return tuned
 
 
+def read_weights(source: str) -> RecurrentWeights:
+    if not isinstance(load_model(source), RecurrentModel):
+        raise OptionError(f"--from needs a recurrent model, which {source} is not")
+    return file.read(BUNDLED.get(source) or Path(source)).parse(RecurrentWeights)
+
+
+def _widen(base: RecurrentWeights, tables: list[Table], run: Run, new_words: int, head: int = 0) -> Network:
+    """The model's network, with room for the words, spellings and outputs that the tables will teach it."""
+    known = set(base.vocabulary)
+    unknown = [key for key in commonest_words(tables, MAX_VOCABULARY) if key not in known]
+    torch.manual_seed(run.seed)
+    network = Network.restore(base, unknown[: min(new_words, MAX_VOCABULARY - len(known))], head)
+    _learn_spellings(network, tables)
+    for name in OUTPUTS:
+        if name not in base.outputs:
+            network.start_output(name, like if (like := _STARTS_LIKE.get(name)) in base.outputs else None)
+    return network
+
+
+def _learn_spellings(network: Network, tables: list[Table]) -> None:
+    network.spellings = list_spellings(tables, network.spellings)
+    spellings = Spellings(network.spellings)
+    for table in tables:
+        label_capitals(table, spellings)
+
+
+def _train(
+    network: Network, tables: list[Table], schedule: Schedule, run: Run, mentors: list[RecurrentWeights]
+) -> RecurrentWeights:
+    Trainer(network, tables, schedule, run, mentors).train()
+    return _export(network, tables, mentors)
+
+
+def _export(network: Network, tables: list[Table], mentors: list[RecurrentWeights]) -> RecurrentWeights:
+    """The result has the outputs that the tables or the mentors taught."""
+    labelled = np.any([~np.isnan(values).all(0) for table in tables for values in (table.labels, table.teacher)], 0)
+    taught = {"finished", *(name for mentor in mentors for name in mentor.outputs), *compress(OUTPUTS, labelled)}
+    reads_marks = any(table.use.shown for table in tables) or any(mentor.reads_marks for mentor in mentors)
+    return network.export([name for name in OUTPUTS if name in taught], reads_marks)
+
+
 def _table(turns: list[Turn], unit: Unit) -> Table:
-    return tabulate(turns, Use("data", 1.0, unit, trust=1, lends_times=1))
+    punctuated = unit != "clause" and all(turn.punct for turn in turns)  # clause corpora's marks are unreliable
+    use = Use("data", 1.0, unit, trust=1, lends_times=1, punctuated=punctuated, shown=MARKS_SHOWN * punctuated)
+    return tabulate(turns, use)
 
 
-def _own_labels(model: RecurrentModel, turn: Turn) -> Array:
-    """[words, 4]: the model's scores with all the lookahead that it has."""
-    context, longest = model.open(), LOOKAHEADS - 1
-    [steps] = model.score([(context, turn.as_words())])
-    padded = context.pad()
-    gaps = [(scores, longest) for scores in steps[longest:]]
-    gaps += [(padded, back) for back in reversed(range(min(len(steps), longest)))]
-    names = ("clause", "sentence", "comma", "question")
-    return np.array(
-        [[scores.gap(name, back) if name in model.outputs else np.nan for name in names] for scores, back in gaps],
-        np.float16,
-    )
+def _calibrated_on(weights: RecurrentWeights, dev: list[Turn], unit: Unit) -> RecurrentWeights:
+    punctuated = weights.reads_marks and all(turn.punct for turn in dev)
+    return calibrated(weights, {unit: [dev, as_written(dev)] if punctuated else [dev]})
 
 
 def calibrated(weights: RecurrentWeights, dev: dict[Unit, list[list[Turn]]]) -> RecurrentWeights:

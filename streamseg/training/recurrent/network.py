@@ -1,5 +1,7 @@
 """The recurrent model in torch, and its conversion to and from the quantised file."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -9,7 +11,8 @@ from streamseg.models.base import Thresholds
 from streamseg.models.file import Array
 from streamseg.models.recurrent import Dense, Layer, Matrix, RecurrentWeights
 from streamseg.models.recurrent_kernel import WIDE_RANGE
-from streamseg.models.stepping import ROW_SIZE
+from streamseg.models.row import AFTER_LONG, AFTER_SHORT, LOOKAHEADS, OUTPUTS, ROW_SIZE
+from streamseg.training.recurrent.text import ENDING, INPUTS, SUFFIX, WORD
 
 # A turn starts from a clean state. cuDNN cannot reset in mid-sequence, so START raises extra inputs
 # whose fixed weights shut the reset and update gates. Eight of them keep the sizes aligned.
@@ -22,9 +25,11 @@ class Network(nn.Module):
         super().__init__()
         self.vocabulary = vocabulary
         self.dropout = 0.0
-        self.table = nn.Parameter(
-            0.1 * torch.randn(features.FIRST_WORD + features.RESERVED_IDS + len(vocabulary), width)
-        )
+        self.spellings: list[str] = []
+        # The few rows that every word uses stand apart: they learn faster, and by a product rather than a look-up.
+        self.features = nn.Parameter(0.1 * torch.randn(features.FIRST_SUFFIX, width))
+        self.features.data[features.FIRST_WRITING :] = 0
+        self.table = nn.Parameter(0.1 * torch.randn(features.SUFFIXES + features.RESERVED_IDS + len(vocabulary), width))
         self.layers = nn.ModuleList(
             nn.GRU(below + _RESET_INPUTS, size) for below, size in zip((width, *layers), layers, strict=False)
         )
@@ -40,20 +45,17 @@ class Network(nn.Module):
             gates[: 2 * len(gates) // 3] = _RESET_WEIGHT
 
     def forward(self, inputs: Tensor, states: list[Tensor] | None = None) -> tuple[Tensor, Tensor, list[Tensor]]:
-        """inputs[time, batch, (pause, duration, repeat, suffix, word)] -> logits, activations, last states."""
-        small = self.table[: features.FIRST_SUFFIX]
-        offsets = (0, features.FIRST_DURATION, features.FIRST_REPEAT)
-        # A few rows that every word uses: a product is quicker to differentiate than a look-up.
-        chosen = torch.zeros((*inputs.shape[:2], len(small)), device=inputs.device)
-        for column, offset in enumerate(offsets):
+        """inputs[time, batch, INPUTS] -> logits, activations, last states."""
+        chosen = torch.zeros((*inputs.shape[:2], len(self.features)), device=inputs.device)
+        for column, offset in enumerate((0, features.FIRST_DURATION, features.FIRST_REPEAT)):
             chosen.scatter_(2, inputs[..., column : column + 1] + offset, 1.0)
-        below = (
-            chosen @ small
-            + functional.embedding(inputs[..., 3] + features.FIRST_SUFFIX, self.table)
-            + functional.embedding(inputs[..., 4] + features.FIRST_WORD, self.table)
-        ).clamp(-WIDE_RANGE, WIDE_RANGE)
+        writing = inputs[..., ENDING:]
+        offsets = torch.arange(features.FIRST_WRITING, features.FIRST_SUFFIX, features.WRITING_ROWS)
+        chosen.scatter_(2, writing + offsets.to(inputs.device), (writing > 0).float())
+        rows = torch.stack([inputs[..., SUFFIX], inputs[..., WORD] + features.SUFFIXES])
+        below = (chosen @ self.features + functional.embedding(rows, self.table).sum(0)).clamp(-WIDE_RANGE, WIDE_RANGE)
         below = functional.dropout(below, self.dropout, self.training)
-        reset = (inputs[..., 4:] == features.START_ID).expand(-1, -1, _RESET_INPUTS).float()
+        reset = (inputs[..., WORD, None] == features.START_ID).expand(-1, -1, _RESET_INPUTS).float()
         outputs, last_states = [], []
         for number, layer in enumerate(self.layers):
             below, last = layer(torch.cat([below, reset], -1), states[number] if states else None)
@@ -64,42 +66,68 @@ class Network(nn.Module):
         return self.output(self.head(activations).clamp(0, WIDE_RANGE)), activations, last_states
 
     @torch.no_grad()
-    def export(self, punctuates: bool) -> RecurrentWeights:
+    def export(self, outputs: list[str], reads_marks: bool) -> RecurrentWeights:
         """The quantised weights, with thresholds still to be chosen."""
 
         def dense(weight: Tensor, bias: Tensor) -> Dense:
             return Dense(Matrix.quantise(weight.cpu().numpy()), Array.of(bias.cpu().numpy(), "f4"))
 
         self.eval()
-        _, _, initial = self(torch.tensor([[[0, 0, 0, 0, features.START_ID]]], device=self.table.device))
+        opening = torch.zeros((1, 1, INPUTS), dtype=torch.int64, device=self.table.device)
+        opening[..., WORD] = features.START_ID
+        _, _, initial = self(opening)
         layers = []
         for layer, state in zip(self.layers, initial, strict=True):
             inputs, hidden, input_bias, hidden_bias = layer.parameters()
             start = Array.of(state.flatten().cpu().numpy(), "f4")
             layers.append(Layer(dense(inputs[:, :-_RESET_INPUTS], input_bias), dense(hidden, hidden_bias), start))
         head, output = dense(self.head.weight, self.head.bias), dense(self.output.weight, self.output.bias)
-        table = Matrix.quantise(self.table.cpu().numpy())
-        outputs = ["clause", "sentence", *(("comma", "question") if punctuates else ())]
-        return RecurrentWeights(self.vocabulary, table, layers, head, output, {"clause": Thresholds(0.5)}, outputs)
+        table = Matrix.quantise(torch.cat([self.features, self.table]).cpu().numpy())
+        return RecurrentWeights(
+            self.vocabulary,
+            table,
+            layers,
+            head,
+            output,
+            {"clause": Thresholds(0.5)},
+            outputs,
+            reads_marks,
+            self.spellings,
+        )
 
     @classmethod
-    def restore(cls, weights: RecurrentWeights, new_words: list[str] | None = None) -> "Network":
-        """The network in a model file. New words start out as the unknown word."""
+    def restore(cls, weights: RecurrentWeights, new_words: list[str] | None = None, head: int = 0) -> "Network":
+        """The network in a model file, with a head at least so wide. It gives the same scores: new words start out
+        as the unknown word, and no output listens to the new part of the head."""
         sizes = tuple(layer.initial.shape[0] for layer in weights.layers)
-        table = torch.from_numpy(weights.table.restore())
-        network = cls(weights.vocabulary + (new_words or []), table.shape[1], sizes, weights.head.biases.shape[0])
+        small, table = torch.from_numpy(weights.table.restore()).tensor_split([features.FIRST_SUFFIX])
+        head = max(head, weights.head.biases.shape[0])
+        network = cls(weights.vocabulary + (new_words or []), table.shape[1], sizes, head)
+        network.spellings = weights.spellings
 
         def load(dense: Dense, weight: Tensor, bias: Tensor) -> None:
             values = torch.from_numpy(dense.matrix.restore())
-            weight.data[:, : values.shape[1]] = values
-            bias.data[:] = torch.from_numpy(dense.biases.read("f4", len(bias)))
+            weight.data[: len(values), : values.shape[1]] = values
+            bias.data[: len(values)] = torch.from_numpy(dense.biases.read("f4", len(values)))
 
+        network.features.data[:] = small
         network.table.data[: len(table)] = table
-        network.table.data[len(table) :] = table[features.FIRST_WORD + features.UNKNOWN_ID]
+        network.table.data[len(table) :] = table[features.SUFFIXES + features.UNKNOWN_ID]
         for layer, saved in zip(network.layers, weights.layers, strict=True):
             inputs, hidden, input_bias, hidden_bias = layer.parameters()
             load(saved.inputs, inputs, input_bias)
             load(saved.hidden, hidden, hidden_bias)
+        network.head.weight.data[weights.head.biases.shape[0] :] *= 3  # as lively as the trained units
+        network.output.weight.data.zero_()
         load(weights.head, network.head.weight, network.head.bias)
         load(weights.output, network.output.weight, network.output.bias)
         return network
+
+    @torch.no_grad()
+    def start_output(self, name: str, like: str | None) -> None:
+        """Starts an output that has learnt nothing as a copy of one that has, or else as "seldom"."""
+        for block, stop in pairwise((0, AFTER_SHORT, AFTER_LONG, ROW_SIZE)):
+            first, source = (block + OUTPUTS.index(output) * LOOKAHEADS for output in (name, like or name))
+            if first < stop:
+                for values, seldom in ((self.output.weight, 0), (self.output.bias, -3)):
+                    values[first : first + LOOKAHEADS] = values[source : source + LOOKAHEADS] if like else seldom

@@ -1,50 +1,41 @@
 """Draws training text on the training device, and makes it look like what live streams send.
 
-The text is a run of pieces, each START, words, END. A piece is one turn, or many with their marks removed.
+The text is a run of pieces, each START, words, END. A piece is one turn, or many with their turn marks removed.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from streamseg.models import features
-from streamseg.models.stepping import LOOKAHEADS
-from streamseg.training.recurrent.data import Table, key_of
+from streamseg.training.recurrent import styles
+from streamseg.training.recurrent import text as columns
+from streamseg.training.recurrent.data import SILENCES, Table, form_of, key_of
+from streamseg.training.recurrent.styles import Dice
+from streamseg.training.recurrent.text import CAPITAL, CLAUSE, COMMA, SENTENCE, SUFFIX, WORD, Text, doubted
+from streamseg.writing.capitals import ALWAYS, Spellings
+from streamseg.writing.marks import LONE, PUNCTUATION, Ending
 
-UNMARKED_SHARE = 0.5  # of the words
-UNMARKED_WORDS = 120  # the mean length of such a piece
-TIMES_SHOWN = 0.7  # of the pieces that have times
-TIMES_BORROWED = 0.35  # of the pieces that have none
+JOINED_WORDS = 120  # the mean length of a piece that joins turns
 TIMED_TRUST = 0.7  # the teacher heard no pauses, so labels count for more where the student does
 OWN_CLASS_WORDS = 400  # commoner words borrow times from themselves, rarer ones from words as long
+DETACHED_MARKS = 0.03  # of the punctuated pieces: each mark is a token of its own
 
-
-@dataclass
-class Text:
-    inputs: Tensor  # [tokens, 5], as the network takes them
-    targets: Tensor  # [tokens, 4], about the gap after each token
-    position: Tensor  # within the piece; START is 0
-    silent: Tensor  # silence follows the word
-
-    def row_targets(self) -> tuple[Tensor, Tensor]:
-        """Targets and weights in the layout of a model's row: [tokens, ROW_SIZE] each."""
-        back = torch.stack([self.targets.roll(k, 0) for k in range(LOOKAHEADS)], -1)
-        known = ~back.isnan() & (self.position[:, None, None] > torch.arange(LOOKAHEADS, device=back.device))
-        back, known = back.nan_to_num().flatten(1), known.flatten(1)
-        return torch.cat([back, back], 1), torch.cat([known, known & self.silent[:, None]], 1)
+_IDENTITY = [SUFFIX, WORD, columns.HABIT]  # the inputs that say which word it is
+_STUMBLE = (0.0, 0.0, 0.0, 0.5, 0.0, torch.nan)  # the labels of a word that is about to be repeated
 
 
 class Sampler:
-    def __init__(self, tables: list[Table], vocabulary: list[str], device: torch.device, noise: float) -> None:
-        self.device, self.noise = device, noise
+    def __init__(
+        self, tables: list[Table], vocabulary: list[str], spellings: Spellings, device: torch.device, noise: float
+    ) -> None:
+        self.device, self.noise, self.spellings = device, noise, spellings
         self.random = torch.Generator(device)
         self.ids = {key: number for number, key in enumerate(vocabulary, features.RESERVED_IDS)}
         # Each source is a table and the shares of the batch that it fills with single and with joined turns.
         sources = []
         for table in tables:
-            single, joined = table.use.share * (1 - UNMARKED_SHARE), table.use.share * UNMARKED_SHARE
+            single, joined = table.use.share * (1 - table.use.joined), table.use.share * table.use.joined
             if table.use.by_speaker:
                 sources += [
                     (table, single, 0.3 * joined, 0),
@@ -58,15 +49,20 @@ class Sampler:
             return torch.cat([torch.as_tensor(array).to(device, dtype) for array in arrays])
 
         self.words = join([self._word_columns(table) for table in tables], torch.int32)
+        self.writing = join([self._writing_columns(table) for table in tables], torch.int8)
         self.timing = join([table.timing().astype(np.int8) for table in tables], torch.int8)
         self.labels = join([table.labels for table in tables], torch.float16)
         self.teacher = join([table.teacher for table in tables], torch.float16)
         self.turn_stops = join([table.turn_sizes for table in tables], torch.int64).cumsum(0)
         self.turn_counts = torch.tensor([len(table.turn_sizes) for table in tables], device=device)
         self.trust = torch.tensor([table.use.trust for table in tables], device=device)
+        self.anchor = torch.tensor([table.use.anchor for table in tables], device=device)
+        self.timed = torch.tensor([(table.use.timed, table.use.borrows) for table in tables], device=device)
+        self.shown = torch.tensor([table.use.shown for table in tables], device=device)
+        self.recognised = torch.tensor([table.use.writer == "recogniser" for table in tables], device=device)
         self.edited = torch.tensor([table.use.edited for table in tables], device=device)
         turn_words = np.array([table.turn_sizes.mean() for table in tables])
-        piece_words = np.stack([turn_words, turn_words + UNMARKED_WORDS], 1)
+        piece_words = np.stack([turn_words, turn_words + JOINED_WORDS], 1)
         rates = np.array([source[1:3] for source in sources]) / piece_words
         self.piece_rates = torch.tensor(rates.ravel(), device=device)
         self.mean_piece = float((rates * piece_words).sum() / rates.sum())
@@ -82,10 +78,22 @@ class Sampler:
         ]
         return np.array([list(map(features.suffix_id, keys)), ids, classes], np.int32).T[table.spelling]
 
+    def _writing_columns(self, table: Table) -> np.ndarray:
+        """[words, 5]: ending, enclosure, capital, habit, and whether the capital is the word's own."""
+        forms = [(*form_of(text), self.spellings.habit(text)) for text in table.spellings]
+        writing, opens = np.array(forms, np.int8)[table.spelling], table.opens_sentence()
+        # "I" and acronyms have no small letter, so they show no capital.
+        plain = [key_of(text) != "i" and not self.spellings.irregular(text) for text in table.spellings]
+        is_name = (writing[:, 3] == ALWAYS) & np.array(plain)[table.spelling]
+        if table.cased:
+            return np.column_stack([writing, (writing[:, 2] > 0) & (is_name | ~opens)])
+        writing[:, 2] = is_name | (opens & np.array(plain)[table.spelling])
+        return np.column_stack([writing, is_name])
+
     def _index_lenders(self, weights: Tensor) -> None:
-        """Sorts timed words by their class and by whether a clause ends after them."""
+        """Sorts timed words by their class and by whether a unit ends after them."""
         lenders = torch.repeat_interleave(weights * (self.timing[:, 2] > 0))
-        groups = 2 * self.words[lenders, 2].long() + (self.labels[lenders, 0] > 0.5)
+        groups = 2 * self.words[lenders, 2].long() + (self.labels[lenders, :COMMA] > 0.5).any(1)
         self.lenders = lenders[groups.argsort(stable=True)]
         counts = torch.bincount(groups, minlength=2 * (OWN_CLASS_WORDS + 12))
         firsts = counts.cumsum(0) - counts
@@ -102,63 +110,113 @@ class Sampler:
         pieces = int(1.1 * tokens / self.mean_piece) + 8
         while len((text := self._draw(pieces)).inputs) < tokens:
             pieces *= 2
-        return Text(text.inputs[:tokens], text.targets[:tokens], text.position[:tokens], text.silent[:tokens])
+        return text.first(tokens)
 
     def _draw(self, pieces: int) -> Text:
-        source, piece, at = self._choose_words(pieces)
-
-        def in_pieces(share: float) -> Tensor:
-            return (self._uniform(pieces) < share)[piece]
-
-        # A recogniser drops words, and speakers stumble: a word comes 0, 1 or 2 times.
-        misheard = in_pieces(0.2)
-        chance = self._uniform(len(at))
-        dropped = misheard & (chance < 0.03) & (self.teacher[at, :2].nan_to_num().amax(1) < 0.3)
-        doubled = self.edited[source[piece]] & in_pieces(0.5) & (chance > 0.94)
-        kept = torch.repeat_interleave(1 + doubled.long() - dropped.long())
-        piece, at, misheard = piece[kept], at[kept], misheard[kept]
-        stumble = kept == kept.roll(-1)
+        source, joined, piece, at = self._choose_words(pieces)
+        punctuated = self._uniform(pieces) < self.shown[source]
+        misheard = (self._uniform(pieces) < 0.2) & ~punctuated
+        detached = (self._uniform(pieces) < DETACHED_MARKS) & punctuated
+        kept, detaches = self._repeat_words(at, Dice(self._uniform, piece, pieces), source, misheard, detached)
+        piece, at = piece[kept], at[kept]
+        dice, source, punctuated = Dice(self._uniform, piece, pieces), source[piece], punctuated[piece]
+        repeated, last = kept == kept.roll(-1), piece != piece.roll(-1)
+        stumble, last[-1] = repeated & ~detaches[kept], True
 
         labels, teacher = self.labels[at].float(), self.teacher[at].float()
-        labels = torch.where(labels.isnan(), teacher, labels)
-        labels[stumble] = teacher[stumble] = torch.tensor([0, 0, 0.5, 0], device=self.device)
+        labels, teacher = torch.where(labels.isnan(), teacher, labels), torch.where(teacher.isnan(), labels, teacher)
+        labels[stumble] = teacher[stumble] = torch.tensor(_STUMBLE, device=self.device)
+        inputs = at.new_zeros((len(at), columns.INPUTS))
+        inputs[:, SUFFIX : WORD + 1] = self.words[at, :2]
+        inputs[:, columns.ENDING : columns.MARKED] = self.writing[at, :4]
+        timed, silence = self._add_times(inputs, at, labels, self.timed[source], dice)
+        silence[last] = len(SILENCES) * dice.pieces_with(0.5)[last]
+
+        trust = self.trust[source]
+        trust = torch.where(timed, trust + (1 - trust) * (TIMED_TRUST - 0.4) / 0.6, trust)[:, None]
+        targets = trust * labels + (1 - trust) * teacher
+        self._believe_marks(targets, labels, self.labels[at, CLAUSE].isnan(), punctuated)
+
+        inputs[stumble, columns.ENDING] = (dice.per_word() < 0.5).long()[stumble] * Ending.COMMA
+        is_name, sound = self.writing[at, 4] > 0, punctuated & ~self.recognised[source]
+        styles.hide_writing(inputs, ~punctuated, is_name, labels[:, SENTENCE] > 0.5, dice)
+        styles.spoil_writing(inputs, sound, is_name, last, dice)
+        replaced = self._mishear(inputs, misheard[piece], stumble, dice) | styles.make_foreign(inputs, sound, dice)
+        targets[replaced, CAPITAL] = torch.nan
+        self._detach_marks(inputs, (repeated & ~stumble).roll(1))
+        inputs[:, columns.MARKED] = dice.pieces_with(torch.where(punctuated, 1 - styles.FIRST_TURN, styles.LAPSED))
+
+        others = (torch.bincount(piece, minlength=pieces)[piece] - 1).clamp(min=1)
+        finish_weight = torch.where(last, 1.0, 1 / others) * ~joined[piece]
+        targets = torch.cat([targets, last[:, None]], 1)
+        return _pad(Text(inputs, targets, piece, silence, finish_weight, self.anchor[source], punctuated), last)
+
+    def _repeat_words(
+        self, at: Tensor, dice: Dice, source: Tensor, misheard: Tensor, detached: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """A recogniser drops words, speakers stumble and marks come loose, so a word comes 0, 1 or 2 times.
+        Returns the words to keep, and which of all the words come twice for their mark."""
+        chance = dice.per_word()
+        may_end = torch.cat([self.teacher[at, :2], self.labels[at, :3]], 1).nan_to_num().amax(1) >= 0.3
+        dropped = misheard[dice.piece] & (chance < 0.03) & ~may_end
+        doubled = self.edited[source[dice.piece]] & dice.pieces_with(0.3) & (chance > 0.94)
+        detaches = detached[dice.piece] & (self.writing[at, 0] > 0) & (self.writing[at, 0] != Ending.DOTTED)
+        return torch.repeat_interleave(1 + (doubled | detaches).long() - dropped.long()), detaches
+
+    def _add_times(
+        self, inputs: Tensor, at: Tensor, labels: Tensor, shares: Tensor, dice: Dice
+    ) -> tuple[Tensor, Tensor]:
+        """Gives some pieces pauses and durations. Returns which words have them, and the silence after each."""
         timing, borrowed = self._timing(at, labels)
-        shown = torch.where(borrowed, in_pieces(TIMES_BORROWED), in_pieces(TIMES_SHOWN))
-        rough = in_pieces(0.1)
-        pause = timing[:, 0] * (shown & ~(rough & (timing[:, 0] < features.LONG_PAUSE)))
-        duration = timing[:, 1] * (shown & ~rough & in_pieces(0.8))
-        trust = self.trust[source[piece]]
-        trust = torch.where(shown, trust + (1 - trust) * (TIMED_TRUST - 0.4) / 0.6, trust)[:, None]
+        shown = dice.pieces_with(torch.where(borrowed, shares[:, 1], shares[:, 0]))
+        rough = dice.pieces_with(0.1)
+        inputs[:, columns.PAUSE] = timing[:, 0] * (shown & ~(rough & (timing[:, 0] < features.LONG_PAUSE)))
+        inputs[:, columns.DURATION] = timing[:, 1] * (shown & ~rough & dice.pieces_with(0.8))
+        return shown, timing[:, 3]
 
-        words = self._mishear(self.words[at, :2].long(), misheard, stumble, in_pieces(0.25))
-        last = piece != piece.roll(-1)
-        silent = torch.where(last, in_pieces(0.5), timing[:, 2] >= features.LONG_PAUSE)
-        inputs = torch.cat([torch.stack([pause, duration, torch.zeros_like(pause)], 1), words], 1)
-        return self._pad(inputs, trust * labels + (1 - trust) * teacher, silent, last)
+    @staticmethod
+    def _believe_marks(targets: Tensor, labels: Tensor, clause_guessed: Tensor, punctuated: Tensor) -> None:
+        """The teacher saw no marks, so where the student does, the labels have the last word."""
+        clause = targets[:, CLAUSE]
+        clause = torch.where(clause_guessed & (labels[:, COMMA] == 0), doubted(clause), clause)
+        targets[punctuated] = labels[punctuated]
+        targets[punctuated, CLAUSE] = torch.where(labels[:, SENTENCE] == 1, 1.0, clause)[punctuated]
 
-    def _choose_words(self, pieces: int) -> tuple[Tensor, Tensor, Tensor]:
-        """Each piece's source; then each word's piece, and its place in the corpora."""
+    def _detach_marks(self, inputs: Tensor, lone: Tensor) -> None:
+        """Turns the second of two copies of a word into its mark alone."""
+        inputs[lone.roll(-1), columns.ENDING] = 0
+        inputs[lone, columns.ENCLOSURE], inputs[lone, columns.CAPITALISED] = LONE, 0
+        self._write(inputs, lone, key_of(","))
+
+    def _write(self, inputs: Tensor, where: Tensor, key: str) -> None:
+        identity = features.suffix_id(key), self.ids.get(key, features.UNKNOWN_ID), self.spellings.habit(key)
+        for column, value in zip(_IDENTITY, identity, strict=True):
+            inputs[where, column] = value
+
+    def _choose_words(self, pieces: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Each piece's source and whether it joins turns; then each word's piece, and its place in the corpora."""
         kind = torch.multinomial(self.piece_rates, pieces, replacement=True, generator=self.random)
         source, joined = kind // 2, kind % 2
         source_stop = self.turn_counts.cumsum(0)[source]
         turn = source_stop - 1 - (self._uniform(pieces) * self.turn_counts[source]).long()
         first = torch.where(turn > 0, self.turn_stops[turn - 1], 0)
-        reach = first + 1 + joined * (self._uniform(pieces) * 2 * UNMARKED_WORDS).long()
+        reach = first + 1 + joined * (self._uniform(pieces) * 2 * JOINED_WORDS).long()
         sizes = self.turn_stops[torch.searchsorted(self.turn_stops, reach).minimum(source_stop - 1)] - first
         piece = torch.repeat_interleave(sizes)
-        return source, piece, torch.arange(len(piece), device=self.device) + (first - sizes.cumsum(0) + sizes)[piece]
+        at = torch.arange(len(piece), device=self.device) + (first - sizes.cumsum(0) + sizes)[piece]
+        return source, joined > 0, piece, at
 
     def _timing(self, at: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """Real times where there are any; else those of a like word at a like boundary."""
         timing = self.timing[at].long()
         borrowed = timing[:, :2].sum(1) == 0
-        clause, sentence, comma, _ = labels.nan_to_num().unbind(1)
-        unlabelled = self.labels[at, 0].isnan()
+        clause, sentence, comma = labels[:, [CLAUSE, SENTENCE, COMMA]].nan_to_num().unbind(1)
+        unlabelled = self.labels[at, CLAUSE].isnan()
         chance = torch.where(unlabelled, sentence.maximum(0.6 * clause).maximum(0.2 * comma), clause)
         ends = self._uniform(len(at)) < chance
         if not len(self.lenders):  # no times anywhere: teach the short timer that silence mostly follows an end
-            silent = self._uniform(len(at)) < torch.where(ends, 0.4, 0.03)
-            timing[:, 2] = torch.where(borrowed, features.LONG_PAUSE * silent, timing[:, 2])
+            chances = torch.tensor([[0.05, 0.01, 0.003], [0.4, 0.25, 0.15]], device=self.device)[ends.long()]
+            timing[borrowed, 3] = (self._uniform(len(at))[:, None] < chances).sum(1)[borrowed]
             return timing, borrowed
         group = 2 * self.words[at, 2].long() + ends
         choice = self.lender_firsts[group] + (self._uniform(len(at)) * self.lender_counts[group]).long()
@@ -166,37 +224,46 @@ class Sampler:
         lent[:, 0] = lent[:, 2].roll(1)
         return torch.where(borrowed[:, None], lent, timing), borrowed
 
-    def _mishear(self, words: Tensor, misheard: Tensor, stumble: Tensor, one_filler: Tensor) -> Tensor:
-        chance = self._uniform(len(words))
+    def _mishear(self, inputs: Tensor, misheard: Tensor, stumble: Tensor, dice: Dice) -> Tensor:
+        """Swaps some words for others, and returns which."""
+        chance = dice.per_word()
         if "uh" in self.ids and "um" in self.ids:
-            uh, um = (
-                torch.tensor([features.suffix_id(key), self.ids[key]], device=self.device) for key in ("uh", "um")
-            )
-            words[stumble & (chance > 0.5)] = uh
-            words[stumble & (chance > 0.85)] = um
-            words[one_filler & (words[:, 1] == um[1])] = uh  # some recognisers write every filler alike
-        others = words[(self._uniform(len(words)) * len(words)).long()]
-        words = torch.where((chance < torch.where(misheard, 0.06, 0.01))[:, None], others, words)
+            self._write(inputs, stumble & (chance > 0.5), "uh")
+            self._write(inputs, stumble & (chance > 0.85), "um")
+            # Some recognisers write every filler alike.
+            self._write(inputs, dice.pieces_with(0.25) & (inputs[:, WORD] == self.ids["um"]), "uh")
+        replaced = chance < torch.where(misheard, 0.06, 0.005)
+        others = (dice.per_word() * len(inputs)).long()[replaced]
+        for column in _IDENTITY:
+            inputs[replaced, column] = inputs[others, column]
         # Rare words are forgotten most: the network must not learn its examples by their names and topics.
-        forget = self.noise * (words[:, 1] / 300).clamp(0.1, 1)
-        words[self._uniform(len(words)) < forget, 1] = features.UNKNOWN_ID
-        return words
+        forget = self.noise * (inputs[:, WORD] / 300).clamp(0.1, 1)
+        inputs[dice.per_word() < forget, WORD] = features.UNKNOWN_ID
+        return replaced
 
-    def _pad(self, inputs: Tensor, targets: Tensor, silent: Tensor, last: Tensor) -> Text:
-        """Puts START and END around each piece, and marks repeated words."""
-        last[-1] = True
-        first = last.roll(1)
-        inputs[first, 0] = 0
-        place = torch.arange(len(inputs), device=self.device) + 2 * first.cumsum(0) - 1
-        size = int(place[-1]) + 2
-        text = Text(inputs.new_zeros((size, 5)), targets.new_full((size, 4), torch.nan), place, silent.new_zeros(size))
-        text.inputs[place], text.targets[place], text.silent[place] = inputs, targets, silent
-        starts = place[first] - 1
-        text.inputs[starts, 4] = features.START_ID
-        text.position = (
-            torch.arange(size, device=self.device) - starts[(text.inputs[:, 4] == features.START_ID).cumsum(0) - 1]
-        )
-        identity = text.inputs[:, 4] * features.SUFFIXES + text.inputs[:, 3]
-        for distance in range(features.REPEAT_REACH, 0, -1):
-            text.inputs[(identity == identity.roll(distance)) & (text.position > distance), 2] = distance
-        return text
+
+def _pad(words: Text, last: Tensor) -> Text:
+    """Puts START and END around each piece, and adds the inputs that depend on earlier words."""
+    first = last.roll(1)
+    words.inputs[first, columns.PAUSE] = 0
+    place = torch.arange(len(last), device=last.device) + 2 * first.cumsum(0) - 1
+    every = torch.arange(int(place[-1]) + 2, device=last.device)
+
+    def spread(values: Tensor, padding: float = 0) -> Tensor:
+        return values.new_full((len(every), *values.shape[1:]), padding).index_copy(0, place, values)
+
+    inputs, starts = spread(words.inputs), place[first] - 1
+    inputs[starts, WORD] = features.START_ID
+    piece = (inputs[:, WORD] == features.START_ID).cumsum(0) - 1
+    position = every - starts[piece]
+    identity = inputs[:, WORD] * features.SUFFIXES + inputs[:, SUFFIX]
+    for distance in range(features.REPEAT_REACH, 0, -1):
+        inputs[(identity == identity.roll(distance)) & (position > distance), columns.REPEAT] = distance
+
+    has_mark = torch.isin(inputs[:, columns.ENDING], torch.tensor(PUNCTUATION, device=last.device))
+    has_mark[starts] = words.inputs[first, columns.MARKED] > 0  # one in an earlier turn
+    latest = torch.where(has_mark, every, -1).cummax(0).values.roll(1)
+    inputs[:, columns.MARKED] = (position > 0) & (every - latest <= position.clamp(max=features.MARK_MEMORY))
+    anchor, punctuated = words.anchor[first][piece], words.punctuated[first][piece]
+    targets = spread(words.targets, torch.nan)
+    return Text(inputs, targets, position, spread(words.silence), spread(words.finish_weight), anchor, punctuated)

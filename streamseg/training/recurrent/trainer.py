@@ -12,11 +12,15 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from streamseg.errors import InputError, OptionError
-from streamseg.models.stepping import LOOKAHEADS, ROW_SIZE
+from streamseg.models.recurrent import RecurrentWeights
+from streamseg.training.recurrent import objective
 from streamseg.training.recurrent.data import Table
-from streamseg.training.recurrent.ensemble import Ensemble
+from streamseg.training.recurrent.mentors import Mentors
+from streamseg.training.recurrent.muon import Muon
 from streamseg.training.recurrent.network import Network
 from streamseg.training.recurrent.sampler import Sampler
+from streamseg.training.recurrent.text import WORD
+from streamseg.writing.capitals import Spellings
 
 SPAN = 48  # words that a gradient flows back through
 STEPS_PER_DRAW = 20  # the state is carried across them, so the network meets long streams
@@ -33,6 +37,7 @@ class Schedule:
     dropout: float = 0.1
     forget: float = 0.08  # the share of rare words shown as unknown
     next_word: float = 0.02  # the weight of guessing the next word, a side task that teaches syntax
+    edge_boost: float = 1.0  # on the rate of the feature rows and the output layer, where new skills start from nothing
 
     @property
     def draws(self) -> int:
@@ -56,44 +61,48 @@ def pick_device(name: str | None) -> torch.device:
         raise OptionError(f"--device {name} is not available to torch here") from None
 
 
-def _output_weights() -> Tensor:
-    """The default window's two scores count most."""
-    weights = torch.full((ROW_SIZE,), 0.04)
-    weights[:LOOKAHEADS] = 0.15
-    weights[3], weights[LOOKAHEADS + 3] = 1.0, 0.4
-    return weights
-
-
 class Trainer:
     def __init__(
-        self, network: Network, tables: list[Table], schedule: Schedule, run: Run, teachers: Sequence[Network] = ()
+        self,
+        network: Network,
+        tables: list[Table],
+        schedule: Schedule,
+        run: Run,
+        mentors: Sequence[RecurrentWeights] = (),
     ) -> None:
         device, schedule = pick_device(run.device), replace(schedule, words=run.words or schedule.words)
         torch.manual_seed(run.seed)
-        torch.set_float32_matmul_precision("medium")  # bfloat16 products, where the hardware has them
+        torch.set_float32_matmul_precision("medium" if device.type == "cuda" else "highest")
         self.network, self.schedule, self.run, self.drawn = network.to(device), schedule, run, 0
         network.dropout = schedule.dropout
         self.next_word = nn.Linear(network.head.in_features, NEXT_WORD_CLASSES).to(device)
-        self.sampler = Sampler(tables, network.vocabulary, device, schedule.forget)
-        self.ensemble = Ensemble(list(teachers), network.vocabulary, device) if teachers else None
-        self.output_weights = _output_weights().to(device)
+        self.use(tables)
+        self.mentors = Mentors(list(mentors), network.vocabulary) if mentors else None
         self.identity = zlib.crc32(
             repr((schedule, run.seed, [(t.use, len(t.spelling)) for t in tables], network)).encode()
         )
         matrices = [p for p in (*network.layers.parameters(), network.head.weight) if p.ndim == 2]
         self.parameters = [*network.parameters(), *self.next_word.parameters()]
-        rest = [p for p in self.parameters if not any(p is matrix for matrix in matrices)]
+        edges = [network.features, *network.output.parameters()]
+        rest = [p for p in self.parameters if not any(p is other for other in (*matrices, *edges))]
+        groups = [{"params": rest, "boost": 1.0}, {"params": edges, "boost": schedule.edge_boost}]
         self.optimisers: list[torch.optim.Optimizer] = [
-            torch.optim.AdamW(rest, schedule.rate, (0.9, 0.98), weight_decay=schedule.decay, fused=True),
-            torch.optim.Muon(matrices, schedule.rate, schedule.decay, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.AdamW(groups, schedule.rate, (0.9, 0.98), weight_decay=schedule.decay, fused=True),
+            Muon([{"params": matrices, "boost": 1.0}], schedule.rate, schedule.decay),
         ]
 
-    def train(self) -> None:
-        """Trains to the end of the schedule, going on from the checkpoint if there is one."""
+    def use(self, tables: list[Table]) -> None:
+        """Draws from these tables from now on."""
+        network = self.network
+        spellings, device = Spellings(network.spellings), network.table.device
+        self.sampler = Sampler(tables, network.vocabulary, spellings, device, self.schedule.forget)
+
+    def train(self, until: float = 1.0) -> None:
+        """Trains up to this share of the schedule, going on from the checkpoint if there is one."""
         checkpoint = self.run.checkpoint
-        if checkpoint.exists():
+        if checkpoint.exists() and not self.drawn:
             self.resume(checkpoint)
-        saved, draws = time.monotonic(), self.schedule.draws
+        saved, draws = time.monotonic(), round(until * self.schedule.draws)
         with tqdm(total=draws, initial=self.drawn, desc="training", unit="round", mininterval=1) as progress:
             while self.drawn < draws:
                 progress.set_postfix(loss=f"{self.train_one_draw():.4f}", refresh=False)
@@ -107,19 +116,17 @@ class Trainer:
         seed = self.run.seed * 1_000_003 + self.drawn
         torch.manual_seed(seed)
         text = self.sampler.draw(schedule.rows * STEPS_PER_DRAW * SPAN, seed)
-        following = text.inputs[:, 4].roll(-1).clamp(max=NEXT_WORD_CLASSES - 1)
+        following = text.inputs[:, WORD].roll(-1).clamp(max=NEXT_WORD_CLASSES - 1)
+        wanted = objective.targets_and_weights(text, self.mentors.advise(text) if self.mentors else None)
         columns = [
             values.unflatten(0, (schedule.rows, STEPS_PER_DRAW, SPAN)).movedim(0, 2).contiguous()
-            for values in (text.inputs, *text.row_targets(), following)
+            for values in (text.inputs, *wanted, following)
         ]
-        if self.ensemble:
-            columns[1] = self.ensemble.blend(columns[0], columns[1])
         self.network.train()
         states, total = None, torch.zeros((), device=self.sampler.device)
-        for step, (inputs, targets, known, next_words) in enumerate(zip(*columns, strict=True)):
+        for step, (inputs, targets, weights, next_words) in enumerate(zip(*columns, strict=True)):
             logits, activations, states = self.network(inputs, states)
-            losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
-            loss = (losses * known).mean((0, 1)) @ self.output_weights
+            loss = objective.loss(logits, targets, weights)
             total += loss.detach()
             if schedule.next_word:
                 guesses = self.next_word(activations[::4].flatten(0, 1))
@@ -131,8 +138,10 @@ class Trainer:
     def _descend(self, loss: Tensor, progress: float) -> None:
         loss.backward()
         nn.utils.clip_grad_norm_(self.parameters, 1.0)
+        rate = self.schedule.rate * min(progress / 0.02, 1, (1 - progress) / 0.8)
         for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = self.schedule.rate * min(progress / 0.02, 1, (1 - progress) / 0.8)
+            for group in optimiser.param_groups:
+                group["lr"] = rate * group["boost"]
             optimiser.step()
             optimiser.zero_grad()
         self.network.pin_reset_weights()

@@ -1,0 +1,69 @@
+"""Trained models as teachers. Unlike the large teacher, they can label the noisy text as it is drawn.
+
+They run through the int8 kernel, which is quicker than torch on a CPU.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from streamseg.models import features
+from streamseg.models.recurrent import RecurrentModel, RecurrentWeights
+from streamseg.models.row import AFTER_SHORT, LOOKAHEADS, OUTPUTS, ROW_SIZE
+from streamseg.training.recurrent import text as columns
+from streamseg.training.recurrent.data import Array
+from streamseg.training.recurrent.text import Text, doubted
+from streamseg.writing.marks import PUNCTUATION, Ending
+
+
+class Mentors:
+    def __init__(self, members: list[RecurrentWeights], vocabulary: list[str]) -> None:
+        self._models = [RecurrentModel(member) for member in members]
+        self._reads_marks = all(member.reads_marks for member in members)
+        self._untaught = [not all(name in member.outputs for member in members) for name in OUTPUTS]
+        self._word_ids = []  # the student's -> each member's
+        for member in members:
+            ids = {key: number for number, key in enumerate(member.vocabulary, features.RESERVED_IDS)}
+            known = [ids.get(key, features.UNKNOWN_ID) for key in vocabulary]
+            self._word_ids.append(np.array([*range(features.RESERVED_IDS), *known]))
+
+    def advise(self, text: Text) -> Tensor:
+        """Fills in the targets that the text lacks, and returns the mentors' scores: [tokens, outputs, LOOKAHEADS]."""
+        inputs = text.inputs.cpu().numpy()
+        rows = [_scores(model, inputs, ids) for model, ids in zip(self._models, self._word_ids, strict=True)]
+        scores: Tensor = torch.from_numpy(np.mean(rows, 0)[:, :AFTER_SHORT]).to(text.inputs.device)
+        scores = scores.unflatten(1, (-1, LOOKAHEADS))
+        scores[:, self._untaught] = torch.nan
+        hindsight = _hindsight(scores, text)
+        hindsight[:, columns.FINISHED] = torch.nan
+        if not self._reads_marks:
+            scores[text.punctuated] = torch.nan
+            clause, ending = hindsight[:, columns.CLAUSE], text.inputs[:, columns.ENDING]
+            clause[:] = torch.where(text.punctuated & (ending == Ending.NONE), doubted(clause), clause)
+            clause[text.punctuated & ((ending == Ending.STOP) | (ending == Ending.DOTTED))] *= 0.1  # an abbreviation
+        text.targets = torch.where(text.targets.isnan(), hindsight, text.targets)
+        return scores
+
+
+def _scores(model: RecurrentModel, inputs: Array, word_ids: Array) -> Array:
+    is_step = inputs[:, columns.WORD] != features.START_ID
+    starts, steps = np.flatnonzero(~is_step), inputs[is_step]
+    writing = [*steps[:, columns.ENDING : columns.MARKED].T, np.isin(steps[:, columns.ENDING], PUNCTUATION) * 1]
+    codes = features.pack(word_ids[steps[:, columns.WORD]], steps[:, columns.SUFFIX], writing)
+    codes |= steps[:, columns.PAUSE] << features.PAUSE_BIT | steps[:, columns.DURATION] << features.DURATION_BIT
+    states = np.tile(model.initial_state, (len(starts), 1))
+    states[:, -1] = features.MARK_MEMORY * np.roll(inputs[:, columns.MARKED], -1)[starts]
+    scores, rows = np.zeros((len(steps), ROW_SIZE), np.float32), np.zeros((len(inputs), ROW_SIZE), np.float32)
+    model.run(states.reshape(-1), scores.reshape(-1), codes, np.diff(starts, append=len(inputs)) - 1)
+    rows[is_step] = scores
+    return rows
+
+
+def _hindsight(scores: Tensor, text: Text) -> Tensor:
+    """[tokens, outputs]: each word's scores with all the lookahead that its piece allows."""
+    best = scores[:, :, 0].clone()
+    for back in range(1, LOOKAHEADS):
+        same_piece = text.position.roll(-back) == text.position + back
+        best[same_piece] = scores[:, :, back].roll(-back, 0)[same_piece]
+    best[text.inputs[:, columns.WORD] < features.UNKNOWN_ID] = torch.nan
+    return best
