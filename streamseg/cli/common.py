@@ -57,7 +57,7 @@ cutting_options = _group("cutting")
 stream_options = together(
     cutting_options,
     _group("stream"),
-    option("--output", type=choice("text", "jsonl", "msgpack", "srt", "vtt"), help="How to write the segments."),
+    option("--output", type=choice("text", "jsonl", "msgpack", "csv", "srt", "vtt"), help="How to write the segments."),
 )
 
 
@@ -71,6 +71,8 @@ def make_settings(model: str, output: str | None = "text", **options: Any) -> "S
             raise click.UsageError(f"--{name} needs --output jsonl or msgpack, not {output}")
     if output in ("srt", "vtt"):  # a cue cannot be taken back
         options |= {"details": True, "corrections": False, "drop_fillers": options["drop_fillers"] is not False}
+    if output == "csv":  # nor can a row
+        options["corrections"] = False
     return Settings(load_model(model), Options(model, turn_ends=structured, **options))
 
 

@@ -46,6 +46,10 @@ def make_writer(name: str, terminal: bool = False) -> Writer:
         return _json.encode_lines
     if name == "msgpack":
         return lambda events: b"".join(map(as_msgpack, events))
+    if name == "csv":
+        from streamseg.output.table import TableWriter
+
+        return TableWriter(terminal)
     from streamseg.output.captions import CaptionWriter
 
     return CaptionWriter(vtt=name == "vtt")
