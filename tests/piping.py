@@ -16,6 +16,11 @@ def chunks(data, sizes):
 def piped(data, sizes=lambda: 1 << 15, model="en", **options):
     """The events, and the problems reported."""
     events, problems = [], []
-    pipe = Pipe(Settings(load_model(model), Options(**options)), events.extend, None, problems.append)
+    pipe = Pipe(
+        Settings(load_model(model), Options(**options)),
+        events.extend,
+        None,
+        lambda place, error: problems.append(f"{place}: {error}"),
+    )
     pipe.run_file(chunks(data, sizes))
     return events, problems

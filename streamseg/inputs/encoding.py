@@ -19,7 +19,8 @@ def as_utf8(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """ASCII is the same in all that keep it whole, so the encoding is told from where ASCII ends."""
     chunks = iter(chunks)
     for number, chunk in enumerate(chunks):
-        if not number and is_msgpack_map(chunk):
+        # In Windows-1252 "…" and "€" are how a map opens too, but there a printable character follows.
+        if not number and is_msgpack_map(chunk) and not b"\t" <= chunk[1:2] <= b"~":
             yield from chain([chunk], chunks)
         elif chunk.isascii() and b"\0" not in chunk:
             yield chunk

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
+from itertools import chain
 from math import inf
 from time import monotonic
 
@@ -23,8 +24,13 @@ BUFFER_BYTES = 512  # a producer that flushes whole buffers stops anywhere, even
 
 class Pipe:
     def __init__(
-        self, settings: Settings, writer: Writer, write: Callable[[bytes], None], report: Callable[[str], None]
+        self,
+        settings: Settings,
+        writer: Writer,
+        write: Callable[[bytes], object],
+        report: Callable[[str, InputError], None],
     ) -> None:
+        self.has_given = False  # any event
         self._engine = Engine(settings)
         self._driver = Driver(self._engine, lambda source: self._flush())
         self._framer = Framer(self._engine.router.forced)
@@ -32,15 +38,18 @@ class Pipe:
 
     def run_file(self, chunks: Iterable[bytes]) -> None:
         """A file has no arrival times, so no timer runs."""
-        for chunk in chunks:
-            self._take(self._framer.read(chunk), 0.0)
-        self._take(self._framer.read(b""), 0.0)
-        self._engine.end_every_turn(0.0)
-        self._flush()
+        try:
+            for chunk in chain(filter(None, chunks), [b""]):
+                self._take(self._framer.read(chunk), 0.0)
+        finally:  # if the rest cannot be read, the words so far still come out
+            self._engine.end_every_turn(0.0)
+            self._flush()
 
     def run_live(self, descriptor: int, interrupt: Interrupt) -> None:
-        asyncio.run(self._driver.run_to_end(self._follow(descriptor, interrupt)))
-        self._flush()
+        try:
+            asyncio.run(self._driver.run_to_end(self._follow(descriptor, interrupt)))
+        finally:
+            self._flush()
 
     async def _follow(self, descriptor: int, interrupt: Interrupt) -> None:
         reader = LiveReader(descriptor, interrupt)
@@ -78,12 +87,13 @@ class Pipe:
                 else:
                     engine.feed(frame.content, now, frame.topic)
             except InputError as error:
-                self._report(f"{frame.place}: {error}" if frame.place else str(error))
+                self._report(frame.place, error)
             if len(engine.out) >= EVENTS_PER_WRITE:
                 self._flush()
         self._flush()
 
     def _flush(self) -> None:
         self._driver.watch()  # first, so that a write that blocks is not taken for the speaker's silence
+        self.has_given |= bool(self._engine.out)
         if data := self._writer(self._engine.drain()):
             self._write(data)
