@@ -17,7 +17,7 @@ from streamseg.events import Event, Segment, Update, Word
 from streamseg.fragments import whole_words, word_spans
 from streamseg.inputs.base import split_words, tidy
 from streamseg.inputs.formats.native import text_updates
-from streamseg.limits import MAX_WORD_CHARS
+from streamseg.limits import MAX_NAME_CHARS, MAX_TIME, MAX_WORD_CHARS
 from streamseg.models import load_model
 from streamseg.models.base import Model
 from streamseg.options import Options
@@ -77,8 +77,10 @@ class Segmenter:
             now = monotonic() + self._clock_offset
         try:
             plain = len(word) <= MAX_WORD_CHARS and (str.isalpha(word) or word.split() == [word])
-            if (start is not None and not isfinite(start)) or (end is not None and not isfinite(end)):
-                raise InputError("a word's times must be finite")
+            if not ((start is None or abs(start) <= MAX_TIME) and (end is None or abs(end) <= MAX_TIME)):
+                raise InputError(f"a word's times must be finite, and within the limit of {MAX_TIME:g}")
+            if pos is not None and len(pos) > MAX_NAME_CHARS:
+                raise InputError(f"`pos` is longer than the limit of {MAX_NAME_CHARS} characters")
         except TypeError:
             raise InputError("push takes a str and times in seconds; feed takes messages") from None
         if self._unread:
