@@ -6,7 +6,8 @@ MAX_META_BYTES = 4096  # as JSON; every event repeats it
 MAX_TIME = 1e18  # in any unit, even ticks since 1970
 MAX_PAYLOAD_BYTES = 1 << 20  # one MQTT message
 MAX_DOCUMENT_BYTES = 64 << 20  # one message on stdin: Whisper writes a whole recording as one
-MAX_CORPUS_BYTES = 1 << 30  # one file for `eval` or `train`, unpacked
+# A compressed corpus may unpack to this many times its size, within these bounds. Real ones stay under 20 times.
+MAX_PACKING, ALWAYS_UNPACKED_BYTES, MAX_UNPACKED_BYTES = 100, 32 << 20, 1 << 30
 MAX_NESTING = 32  # the deepest recogniser format uses 8
 MAX_TOPIC_BYTES = 1024
 MAX_TOPIC_LEVELS = 64  # mosquitto hangs up on 200, which an answer's prefix must not reach

@@ -78,7 +78,7 @@ def test_every_form_of_corpus_gives_the_same_turns(tmp_path, name, data):
     ("name", "data", "cause"),
     [
         ("a.txt", b"", "no words"),
-        ("a.txt", b"caf\xe9", "UTF-8"),
+        ("a.txt", b"RIFF\0\0\0\0\xe9", "UTF-8"),
         ("a.jsonl", b'# my corpus\n{"words": ["a"], "ends": [0]}', "line 1"),
         ("a.xz", b"plain", "cannot be read"),
         ("a.jsonl", b'{"words": ["a"], "ends": [0]}\n{"text": "a"}', "line 2.*words"),

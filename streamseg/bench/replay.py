@@ -12,7 +12,7 @@ from streamseg.events import Correction, Segment, Update
 from streamseg.inputs.base import Message
 from streamseg.inputs.framing import Framer
 from streamseg.inputs.routing import Router
-from streamseg.training.corpus import read_bytes
+from streamseg.training.documents import read_bytes
 
 
 @dataclass(frozen=True)

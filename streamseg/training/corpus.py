@@ -1,24 +1,22 @@
-"""Reads labelled speech: corpus JSON Lines, one segment per line, or punctuated text."""
+"""Reads labelled speech: corpus JSON Lines, one segment per line, punctuated text, or a punctuated document."""
 
-import bz2
-import gzip
-import lzma
-import zlib
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import Literal
 
 import msgspec
 
 from streamseg.errors import InputError
 from streamseg.events import Word
 from streamseg.normalise import fold
+from streamseg.training.documents import is_document, read_text, spoken_turns
 from streamseg.writing.punctuation import ends_sentence, trailing_mark
 
 Form = Literal["auto", "jsonl", "lines", "punctuated"]
 
-_OPENERS: dict[str, Callable[..., IO[Any]]] = {".xz": lzma.open, ".gz": gzip.open, ".bz2": bz2.open}
+_LINE_END = re.compile(r"\r\n?|\n")
 
 
 class Turn(msgspec.Struct, gc=False):
@@ -59,24 +57,15 @@ class Turn(msgspec.Struct, gc=False):
         return list(map(Word, self.words, starts, ends, (tags and self.pos) or absent))
 
 
-def read_bytes(path: Path) -> bytes:
-    """The file, unpacked if it is `.xz`, `.gz` or `.bz2`."""
-    try:
-        with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
-            return bytes(file.read())
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
-
-
 def read_corpus(path: Path, form: Form = "auto") -> list[Turn]:
     """Every turn that has words."""
-    try:
-        lines = [line.decode("utf-8-sig").strip() for line in read_bytes(path).splitlines()]
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    if form == "auto":
-        form = _guess_form(lines)
-    turns = list(_json_turns(path, lines) if form == "jsonl" else _text_turns(lines, form == "punctuated"))
+    text = read_text(path)
+    if form != "jsonl" and is_document(path, text, trusted=form != "auto"):
+        turns = _document_turns(path, spoken_turns(path, text))
+    else:
+        lines = [line.lstrip("\ufeff").strip() for line in _LINE_END.split(text)]
+        form = _guess_form(lines) if form == "auto" else form
+        turns = list(_json_turns(path, lines) if form == "jsonl" else _text_turns(lines, form == "punctuated"))
     if not turns:
         raise InputError(f"{path}: holds no words; give JSON Lines, one segment per line, or punctuated text")
     return turns
@@ -99,6 +88,21 @@ def _json_turns(path: Path, lines: list[str]) -> Iterator[Turn]:
                 yield turn
         except (msgspec.DecodeError, RecursionError) as error:
             raise InputError(f"{path}, line {number}: {error}; each line needs `words` and `ends`") from None
+
+
+def _document_turns(path: Path, spoken: list[list[Word]]) -> list[Turn]:
+    """A document's lines and cues are not units, so its marks are the labels."""
+    turns = []
+    for words in spoken:
+        for turn in _text_turns([" ".join([word.text for word in words])], punctuated=True):
+            kept = [word for word in words if fold(word.text)]
+            turn.speaker = kept[0].speaker
+            if any(word.start is not None for word in kept):
+                turn.start, turn.end = [word.start for word in kept], [word.end for word in kept]
+            turns.append(turn)
+    if turns and not any(mark in (".", "?") for turn in turns for mark in turn.punct or ()):
+        raise InputError(f"{path}: has no . ? or ! to show where its units end, and no `ends` as a corpus has")
+    return turns
 
 
 def _text_turns(lines: list[str], punctuated: bool) -> Iterator[Turn]:

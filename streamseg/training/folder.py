@@ -9,7 +9,8 @@ from pathlib import Path
 import msgspec
 
 from streamseg.errors import InputError
-from streamseg.training.corpus import Form, Turn, read_bytes, read_corpus
+from streamseg.training.corpus import Form, Turn, read_corpus
+from streamseg.training.documents import read_bytes
 
 
 def read_with_spellings(path: Path, form: Form = "auto") -> list[Turn]:
