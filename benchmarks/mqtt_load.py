@@ -1,5 +1,7 @@
 """The MQTT service under load and at rest, beside a plain aiomqtt relay, on mosquitto with the shipped configuration.
 
+It also measures how long a quiet stream waits beside six messages of 1 MB.
+
 Usage: python benchmarks/mqtt_load.py [STREAMS [SECONDS]]
 """
 
@@ -26,6 +28,7 @@ from streamseg.bench.paths import sample_words
 from streamseg.bench.table import Row, percentiles
 
 WORDS_PER_SECOND, LOOKAHEAD = 3, 3
+PATIENCE_SECONDS = 20
 CONFIG = (Path(__file__).parent.parent / "deploy" / "mosquitto.conf").read_text()
 
 
@@ -41,7 +44,11 @@ class LeanClient:
         self._send(0x82, b"\0\1\0\x0asegments/#\0")
 
     def _send(self, kind: int, body: bytes) -> None:
-        self.socket.sendall(bytes([kind, len(body)]) + body)  # every packet here is under 128 bytes
+        header, size = bytearray([kind]), len(body)
+        while size >= 128:
+            header.append(128 | size % 128)
+            size //= 128
+        self.socket.sendall(header + bytes([size]) + body)
 
     def publish(self, topic: str, message: dict[str, Any]) -> None:
         self._sent = self._sent % 65535 + 1
@@ -63,6 +70,15 @@ class LeanClient:
                     self.received.append((now, data[body + 2 + data[body + 1] : body + size]))
                 at = body + size
             self._buffer = data[at:]
+
+    def wait_for(self, mark: bytes, count: int) -> None:
+        """Listens until that many messages with the mark have come, or none has for a long time."""
+        found, read, patience = 0, 0, time.perf_counter() + PATIENCE_SECONDS
+        while found < count and time.perf_counter() < patience:
+            self.listen(time.perf_counter() + 0.1)
+            if read < len(self.received):
+                found += sum(mark in payload for _, payload in self.received[read:])
+                read, patience = len(self.received), time.perf_counter() + PATIENCE_SECONDS
 
 
 async def relay(port: int) -> None:
@@ -101,10 +117,9 @@ def measure(kind: str, streams: int, seconds: int, pace: int = WORDS_PER_SECOND)
             )
             if (number + 1) % (length * streams // 3) == 0:
                 memory.append(round(process.memory_info().rss / 1e6))
-        heard = -1
-        while heard < len(client.received):
-            heard = len(client.received)
-            client.listen(time.perf_counter() + 1)
+        client.wait_for(
+            b"seq" if kind == "relay" else b'"type":"turn_end"', length * streams if kind == "relay" else streams
+        )
         cpu = sum(process.cpu_times()[:2]) - cpu
     row = {
         "run": f"{kind}, {streams} x {pace}/s",
@@ -126,6 +141,26 @@ def measure(kind: str, streams: int, seconds: int, pace: int = WORDS_PER_SECOND)
     return row | {"lost": lost, **percentiles("{}_ms", delays, 1000), "mb_at_each_third": " ".join(map(str, memory))}
 
 
+def beside_large_messages(topics: int) -> Row:
+    """Six messages of 1 MB on some topics, and a short turn on another ten times a second until they are out."""
+    text, asked = " ".join(sample_words(250_000))[:1_000_000], []
+    with running("streamseg") as (client, _):
+        began, ends, read = time.perf_counter(), 0, 0
+        for number in range(6):
+            client.publish(f"asr/large{number % topics}", {"text": text, "end_of_turn": True})
+        while ends < 6:
+            asked.append(time.perf_counter())
+            client.publish("asr/quiet", {"text": "hello", "end_of_turn": True})
+            client.listen(asked[-1] + 0.1)
+            ends += sum(b'"turn_end","stream":"asr/large' in payload for _, payload in client.received[read:])
+            read = len(client.received)
+        seconds, mark = time.perf_counter() - began, b'"turn_end","stream":"asr/quiet'
+        client.wait_for(mark, len(asked))
+    answered = [at for at, payload in client.received if mark in payload]
+    waits = [end - start for start, end in zip(asked, answered, strict=True)]
+    return {"run": f"on {topics} topic(s)", "seconds_for_all": round(seconds, 1), **percentiles("{}_ms", waits, 1000)}
+
+
 if __name__ == "__main__":
     if sys.argv[1:2] == ["relay"]:
         asyncio.run(relay(int(sys.argv[2])))
@@ -135,3 +170,4 @@ if __name__ == "__main__":
         loads = [(streams, seconds), (streams // 4, seconds // 3), (10, seconds // 3, 20)]
         rows = [measure(kind, *load) for load in loads for kind in ("streamseg", "relay")]
         show("Latency counts from when the deciding word was due to be published", rows)
+        show("A quiet stream's wait beside six messages of 1 MB", [beside_large_messages(topics) for topics in (1, 6)])
