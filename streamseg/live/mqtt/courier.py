@@ -21,6 +21,7 @@ HEADER_BYTES = 10  # the most that a packet adds to its topic and payload
 SMALL_BYTES = 512  # no broker's size limit is this low
 # Connections lost in a row. Unless the event is the largest yet, a bad network is the likelier cause.
 STRIKES_IF_LARGE, STRIKES_IF_SMALL = 3, 8
+FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 60.0, 86_400.0  # each try may cost a connection
 FORBIDDEN = {135: "not authorised", 144: "invalid topic", 149: "too large", 153: "invalid payload"}
 
 Send = Callable[[str, bytes, int, bool], int]  # topic, payload, QoS, retain -> packet id
@@ -40,6 +41,7 @@ class Courier:
         self._strikes = self._largest_delivered = 0
         self._too_large = inf  # as shown by hanging up
         self._retrying = dict(outbox.aside)  # those set aside that have not been refused again
+        self._retry_seconds, self._retried_at = FIRST_RETRY_SECONDS, 0.0
 
     @property
     def idle(self) -> bool:
@@ -52,11 +54,16 @@ class Courier:
     def announce(self, notices: list[Notice]) -> None:
         self._notices += notices
 
-    def retry_aside(self) -> None:
-        for number, event in self._outbox.aside.items():
-            if number not in self._retrying and self._size(event) < self._too_large:
-                self._retrying[number] = event
-                self._outbox.queue(event)
+    def retry_aside(self, now: float) -> None:
+        """Offers the broker what it has refused, at growing intervals."""
+        if not (self._outbox.aside and self._retried_at):
+            self._retry_seconds, self._retried_at = FIRST_RETRY_SECONDS, now
+        elif now - self._retried_at >= self._retry_seconds:
+            self._retry_seconds, self._retried_at = min(2 * self._retry_seconds, LONGEST_RETRY_SECONDS), now
+            self._too_large = inf
+            for number in sorted(self._outbox.aside.keys() - self._retrying.keys()):
+                self._retrying[number] = self._outbox.aside[number]
+                self._outbox.queue(self._retrying[number])
 
     def send_due(self) -> None:
         """Sends all that the broker has room for."""
@@ -91,6 +98,9 @@ class Courier:
 
     def lost(self) -> bool:
         """The connection has ended. Returns whether something that we sent may be the cause."""
+        if not self._send:
+            self._notices.clear()
+            return True
         oldest, alone = next(iter(self._in_flight.values()), None), len(self._in_flight) == 1
         self._send = None
         self._in_flight.clear()

@@ -8,7 +8,7 @@ with some of the same topics.
 import hashlib
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import count, product
 from pathlib import Path
 
@@ -47,16 +47,14 @@ def claim(
         check_name("--client-id", client_id)
     job = Job(sorted(map(str, brokers)), sorted(topics.filters), topics.prefix, client_id or "", bool(client_id))
     try:
-        if folder:
-            lock = _lock(folder)
-        else:
-            root = platformdirs.user_state_path("streamseg")
-            root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with filelock.FileLock(root / "choosing.lock", mode=0o600):  # services often start together
+        with ExitStack() as choosing:
+            if folder is None:
+                root = platformdirs.user_state_path("streamseg")
+                root.mkdir(mode=0o700, parents=True, exist_ok=True)
+                choosing.enter_context(filelock.FileLock(root / "choosing.lock", mode=0o600))  # workers start together
                 folder = _choose_folder(job, root)
-                lock = _lock(folder)
-                _settle_in(job, folder)
-        client_id = _settle_in(job, folder)
+            lock = _lock(folder)
+            client_id = _settle_in(job, folder)
     except OSError as error:
         raise ServiceError(f"the state folder cannot be used: {error}; see --state-dir") from None
     try:

@@ -182,7 +182,7 @@ def version_1_subscriptions(folder: Path) -> list[str]:
     """What a journal that has not been upgraded was reading; nothing if there is no such journal."""
     if not (folder / FILE_NAME).exists():
         return []
-    db = sqlite3.connect(folder / FILE_NAME)
+    db = sqlite3.connect(folder / FILE_NAME, timeout=0)
     try:
         db.execute("PRAGMA locking_mode = EXCLUSIVE")
         found = db.execute("SELECT value FROM facts WHERE name = 'subscriptions'").fetchone()

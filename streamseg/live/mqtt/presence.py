@@ -48,7 +48,7 @@ class Presence:
         self._neighbours = journal.fact("neighbours", dict[str, Card])  # those with plain output, by client id
         self._met: dict[str, int] = {}
         self._mentioned: set[str] = set()
-        self._retains = self._cards_work = False
+        self._retains = self._ever_answered = self._cards_work = False
         self._unanswered = self._short_connections = 0
 
     def greeting(self, retains: bool) -> list[Notice]:
@@ -89,6 +89,11 @@ class Presence:
             return [self._card_notice()]
         return []
 
+    def forget_neighbours(self) -> None:
+        """Without our session we may have missed a withdrawal. The cards that still stand come again."""
+        self._neighbours.clear()
+        self._journal.put("facts", "neighbours", self._neighbours)
+
     def is_neighbours_output(self, topic: str) -> bool:
         for name, card in self._neighbours.items():
             if topic.startswith(card.prefix) and any(matches(text, topic[len(card.prefix) :]) for text in card.filters):
@@ -99,15 +104,15 @@ class Presence:
         return False
 
     def answered(self, notice: Notice, refused: bool) -> None:
-        self._unanswered = 0
+        self._ever_answered = True
         if refused and notice.topic == self._config.status_topic:
             self._mention("status", f"the broker refuses {notice.topic}; going on without a status")
 
     def unanswered(self) -> None:
         """The broker has hung up on a notice, or on the subscription to cards."""
         self._unanswered += 1
-        if self._unanswered >= UNANSWERED_LIMIT and self.enabled:
-            self.enabled = self._cards_work = False
+        if self._unanswered >= UNANSWERED_LIMIT and not self._ever_answered:
+            self.enabled = False
             self._mention("status", "the broker hangs up on the topics under streamseg/; going on without a status")
 
     def cut_off(self, seconds: float | None) -> None:

@@ -29,7 +29,7 @@ from streamseg.live.mqtt.topics import CARD_ROOT
 from streamseg.live.mqtt.worker import Worker
 
 ROUND_SECONDS = 0.04
-TRIM_SECONDS, SCRUB_SECONDS, RETRY_ASIDE_SECONDS = 1.0, 4.0, 600.0
+TRIM_SECONDS, SCRUB_SECONDS = 1.0, 4.0
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.1, 5.0
 KEEPALIVE_SECONDS = 10  # the least that mosquitto can be set to demand
 LOOK_SECONDS, QUIET_SECONDS, LONGEST_CATCH_UP = 0.1, 0.5, 60.0
@@ -47,7 +47,7 @@ class Service:
         self._connection: Connection | None = None
         self._terms = Terms()
         self._keepalive = KEEPALIVE_SECONDS
-        self._catching_up = True
+        self._catching_up = self._takes_wills = True
         self._batch_began = self._heard = self._lost_at = 0.0
         self._batch = self._this_round = self._last_round = self._connections = 0
         self._done_at: dict[str, float] = {}
@@ -79,6 +79,11 @@ class Service:
         began = monotonic()
         try:
             await connection.open()
+            if self._presence.enabled and self._takes_wills and not with_will:
+                self._takes_wills = False  # it may only have come up between our two tries, so ask once more
+                await connection.leave()
+                return False
+            self._takes_wills = with_will
             await self._serve(connection)
         except (Refused, ConnectionError) as error:
             if with_will and connection.reached and not connection.accepted:
@@ -94,8 +99,7 @@ class Service:
             self._connection, self._catching_up = None, True
         if connection.accepted:
             self._lost_at = time.time()
-        explained = self._courier.lost() or not connection.accepted
-        self._presence.cut_off(None if explained else monotonic() - began)
+        self._presence.cut_off(None if self._courier.lost() else monotonic() - began)
         self._stop_if_displaced(broker)
         return False
 
@@ -119,9 +123,8 @@ class Service:
     async def _subscribe(self, connection: Connection) -> None:
         config, broker, terms = self._config, connection.broker, self._terms
         wanted = config.topics.subscriptions
-        if stale := [text for text in self._journal.fact("subscriptions", list[str]) if text not in wanted]:
-            await connection.unsubscribe(stale)
-        self._journal.put("facts", "subscriptions", wanted)
+        stale = [text for text in self._journal.fact("subscriptions", list[str]) if text not in wanted]
+        self._journal.put("facts", "subscriptions", wanted + stale)
         cards = [(CARD_ROOT + "#", 1)] if self._presence.enabled else []
         try:
             codes = await connection.subscribe([(text, config.qos) for text in wanted] + cards)
@@ -133,6 +136,9 @@ class Service:
                 raise ServiceError(f"{broker} refused the subscription to {text} (reason code {code})")
             if code < config.qos:
                 log.warning("%s grants only QoS 0 on %s, so words can be lost", broker, text)
+        if stale:  # only now, so that a topic under both the old filters and the new has no gap
+            await connection.unsubscribe(stale)
+            self._journal.put("facts", "subscriptions", wanted)
         # MQTT 3.1.1 shows the broker's highest QoS only in what it grants.
         terms.qos = min(terms.qos, max((code for code in codes if code < 128), default=0))
         self._courier.start(connection.send, terms, config.qos)
@@ -144,13 +150,15 @@ class Service:
     async def _catch_up(self, connection: Connection) -> None:
         """Starts the timers once the broker's queue is read: when it is quiet, or a round trip brings nothing."""
         began = self._heard = monotonic()
+        unused = self._config.topics.prefix + "nothing"
         with suppress(ConnectionError, ServiceError):
             while monotonic() - self._heard < QUIET_SECONDS and monotonic() - began < LONGEST_CATCH_UP:
                 heard = self._heard
                 await asyncio.sleep(LOOK_SECONDS)
                 if self._heard != heard:
                     heard = self._heard
-                    await connection.unsubscribe([self._config.topics.prefix + "nothing"])
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(connection.unsubscribe([unused]), QUIET_SECONDS)
                     if self._heard == heard:
                         break
         if not connection.ended:
@@ -182,8 +190,7 @@ class Service:
             worker.trim()
             if self._is_due("scrub", SCRUB_SECONDS):
                 worker.scrub()
-            if self._is_due("retry", RETRY_ASIDE_SECONDS):
-                self._courier.retry_aside()
+            self._courier.retry_aside(now)
 
     def _is_due(self, chore: str, seconds: float) -> bool:
         now = monotonic()
@@ -218,7 +225,8 @@ class Service:
         self._terms, self._metrics.counts["reconnects"] = terms, self._connections
         self._connections += 1
         if not terms.session_present and self._journal.fact("subscriptions", list[str]):
-            log.warning("the broker has forgotten our session, so words sent since it last had one are lost")
+            log.warning("the broker has forgotten our session, so words sent while we were away are lost")
+            self._presence.forget_neighbours()
         if not terms.session_seconds:
             log.warning("the broker keeps no session, so words sent while we are away will be lost")
         if self._lost_at:

@@ -124,7 +124,7 @@ class Worker:
     def _echoes_our_output(self, topic: str) -> bool:
         """Whether another service has answered our answer. Where cards do not get through, this ends the loop."""
         _, found, rest = topic.partition("/" + self._config.topics.prefix)
-        return bool(found) and any(key[0] == rest for key in self._publishers)
+        return bool(found) and (rest, rest) in self._publishers
 
     def _route(self, incoming: Incoming) -> tuple[Source, Message | str] | None:
         if self.engine.router.ignores(incoming.topic):
