@@ -143,3 +143,26 @@ def test_from_audio_to_clauses(broker, peer, start_service):
     assert "a table for tonight" in clauses[0], json.dumps(clauses)
     assert clauses[-1].endswith("find another place near the station")
     assert "closed" not in clauses[-1]
+
+
+def test_home_automation_needs_no_glue(broker, peer, start_service):
+    start_service(broker.url, "--topic", "voice/+", "--text-key", "transcript", "--unit", "small-clause")
+    meta = {"device": "kitchen"}
+    peer.send("voice/a", {"transcript": "turn on the light and close the door", "meta": meta, **END})
+    assert peer.texts("voice/a") == ["turn on the light", "and close the door"]
+    assert [event["meta"] for event in peer.events("voice/a")] == [meta] * 3
+
+
+def test_corrections_and_open_words_are_published_and_never_read(broker, peer, start_service):
+    start_service(broker.url, "--topic", "#", "--interim", "--turn-timeout", "0")
+    start_service(broker.url, "--topic", "#", "--out-prefix", "segments/other", name="other")
+    peer.send("asr/a", {"text": "i do want it and she said she was out", "final": False})
+    peer.send("asr/a", {"text": "i do not want it and she said she was out", **END})
+    peer.segments("asr/a")
+    peer.send("asr/b", "hello\n\n")
+    peer.segments("other/asr/b")
+    assert [(event["index"], event["text"]) for event in peer.events("asr/a", "correction")] == [
+        (0, "i do not want it")
+    ]
+    assert peer.events("asr/a", "open")
+    assert not [topic for topic, _ in peer.messages if topic.count("segments") > 1]

@@ -7,6 +7,8 @@ import sqlite3
 from contextlib import closing
 from time import monotonic
 
+import msgpack
+import msgspec
 import pytest
 from helpers import DATA, fed, pushed, speech, texts
 
@@ -175,6 +177,36 @@ def test_corrections_are_published_and_counted_and_never_read(rig):
     assert (rig.texts("a")[0], rig.metrics.counts["corrections"]) == ("i do not want it", 1)
     rig.send("b", *rig.events, {"type": "open", "stream": "a", "text": "and"})
     assert list(rig.worker.engine.sources) == [("a", "a")]
+
+
+@pytest.mark.parametrize(
+    ("encode", "value"),
+    [(msgspec.json.encode, 10**30), *((msgpack.packb, odd) for odd in (b"raw", float("nan"), msgpack.ExtType(1, b"")))],
+)
+def test_meta_that_json_and_msgpack_cannot_both_hold_stops_nothing(rig, encode, value):
+    for words in (["hello"], LONG):
+        rig.worker.receive("odd", encode({"words": words, "meta": {"n": value}, **END}))
+    rig.send("a", "hello\n\n")
+    rig.crash()
+    while rig.worker.backlog.queues:
+        rig.worker.work()
+    rig.worker.commit()
+    assert "a" in {event.topic for event in iter(rig.worker.outbox.next_unsent, None)}
+
+
+def test_meta_outlives_slices_and_a_crash(rig):
+    rig.send("a", {"words": LONG, "meta": {"device": "kitchen"}})
+    rig.worker.work()
+    rig.worker.commit()
+    rig.crash()
+    rig.send("a", END)
+    rig.finish()
+    assert [event["meta"] for event in rig.events] == [{"device": "kitchen"}] * (len(texts(pushed(LONG))) + 1)
+
+
+def test_a_long_pos_is_refused(rig, caplog):
+    rig.send("a", {"words": [{"word": "hello", "pos": "x" * 1000}]})
+    assert (rig.metrics.counts["rejects"], "pos" in caplog.text) == (1, True)
 
 
 def test_an_event_set_aside_outlives_its_log_row_and_keeps_its_number(rig):
