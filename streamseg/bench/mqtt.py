@@ -71,31 +71,37 @@ def listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def _connect(url: str, client_id: str) -> Client:
+    """With a clean session."""
+    broker = Broker.parse(url)
+    client = Client(CallbackAPIVersion.VERSION2, client_id, transport="websockets" if "ws" in broker.scheme else "tcp")
+    client.ws_set_options(broker.path or "/mqtt")
+    client.username_pw_set(
+        broker.username or os.environ.get("STREAMSEG_USERNAME"),
+        broker.password or os.environ.get("STREAMSEG_PASSWORD"),
+    )
+    if broker.secure:
+        authority, certificate, key = (os.environ.get(f"STREAMSEG_{kind}_FILE") for kind in ("CA", "CERT", "KEY"))
+        client.tls_set(authority, certificate, key)
+    try:
+        client.connect(broker.host, broker.port)
+    except OSError as error:
+        raise ServiceError(f"{broker}: {error}") from None
+    if sock := client.socket():  # which for a websocket has no options of its own
+        with socket.fromfd(sock.fileno(), socket.AF_INET, socket.SOCK_STREAM) as tcp:
+            tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return client
+
+
 class Probe:
     """A client that speaks on one topic and notes when each answer comes."""
 
     def __init__(self, url: str, name: str) -> None:
-        broker, self.name = Broker.parse(url), name
+        self.url, self.name = url, name
         self.answers: list[tuple[float, bytes]] = []
         self._signal = threading.Semaphore(0)
-        websocket = broker.scheme.startswith("ws")
-        self.client = client = Client(
-            CallbackAPIVersion.VERSION2, name + "-probe", transport="websockets" if websocket else "tcp"
-        )
-        client.ws_set_options(broker.path or "/mqtt")
-        client.username_pw_set(
-            broker.username or os.environ.get("STREAMSEG_USERNAME"),
-            broker.password or os.environ.get("STREAMSEG_PASSWORD"),
-        )
-        if broker.secure:
-            authority, certificate, key = (os.environ.get(f"STREAMSEG_{kind}_FILE") for kind in ("CA", "CERT", "KEY"))
-            client.tls_set(authority, certificate, key)
+        self.client = client = _connect(url, name + "-probe")
         client.on_message = self._hear
-        try:
-            client.connect(broker.host, broker.port)
-        except OSError as error:
-            raise ServiceError(f"{broker}: {error}") from None
-        getattr(client.socket(), "_socket", client.socket()).setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # type: ignore[union-attr]
         client.subscribe([(f"{name}/out/#", 1), (f"streamseg/status/{name}", 1)])
         client.loop_start()
 
@@ -123,8 +129,7 @@ class Probe:
         client.publish(f"streamseg/status/{self.name}", retain=True)
         client.disconnect()
         client.loop_stop()
-        client._client_id = self.name.encode()
-        client.reconnect()  # a clean session under the service's id ends the service's
+        client = _connect(self.url, self.name)  # a clean session under the service's id ends the service's
         client.loop(1)
         client.disconnect()
 
