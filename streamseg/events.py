@@ -52,6 +52,7 @@ class _Words(Struct, tag_field="type", kw_only=True, omit_defaults=True):
     # With the `details` option, what captions need: its words, and the score of the gap after each.
     words: list[Word] | None = None
     scores: list[float] | None = None
+    breaks: list[tuple[float, float, float]] | None = None  # each gap's sentence, clause and small-clause scores
 
 
 class Segment(_Words, tag="segment", kw_only=True):

@@ -14,6 +14,7 @@ MAX_TOPIC_LEVELS = 64  # mosquitto hangs up on 200, which an answer's prefix mus
 MAX_WAITING_BYTES = 64 << 20  # of messages held back from streams that send faster than their share
 MAX_STREAMS = 10_000
 MAX_SEGMENT_WORDS = 1_000_000
+CAPTION_RANGES = {"line_width": (10, 200), "lines": (1, 4), "reading_speed": (1, 100)}
 
 DEFAULT_MAX_WORDS = 60
 DEFAULT_TURN_TIMEOUT = 6.0

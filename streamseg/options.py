@@ -67,5 +67,8 @@ class Options:
     )
     punctuate: bool = _flag(False, "stream", "Add , . ? and capitals.")
     turn_per_line: bool = _flag(False, "stream", "In text, every newline ends the turn.")
+    line_width: int = _flag(42, "stream", "In captions: columns in a line.", metavar="N")
+    lines: int = _flag(2, "stream", "In captions: lines in a cue.", metavar="N")
+    reading_speed: float = _flag(17.0, "stream", "In captions: the characters a second to aim for.", metavar="N")
     turn_ends: bool = False
     details: bool = False

@@ -16,6 +16,7 @@ from piping import piped
 
 from streamseg import InputError, ModelError, Segmenter, split
 from streamseg.inputs.framing import Framer
+from streamseg.options import Options
 from streamseg.output import make_writer
 
 EXAMPLES = {path.name: path.read_bytes() for path in sorted((DATA / "asr").iterdir())}
@@ -121,7 +122,7 @@ def check_messages(seed):
     assert all(len(event.text.split()) == event.last - event.first + 1 for event in events if event.type == "segment")
     for name in ("text", "jsonl", "msgpack", "srt", "vtt"):
         with suppress(InputError):
-            make_writer(name)(events)
+            make_writer(name, Options())(events)
 
 
 def check_bytes(seed):
@@ -135,7 +136,7 @@ def check_bytes(seed):
     with suppress(InputError):
         (whole, _), (pieces, _) = piped(data, **options), piped(data, lambda: rng.randint(1, 40), **options)
         assert whole == pieces
-        make_writer("text")(whole)
+        make_writer("text", Options())(whole)
 
 
 def check_model(seed):

@@ -9,6 +9,7 @@ from test_revisions import timed
 
 from streamseg import Segmenter
 from streamseg.events import Word
+from streamseg.options import Options
 from streamseg.output import make_writer
 from streamseg.writing.spelling import letters
 
@@ -98,7 +99,7 @@ def test_a_final_corrects_the_speaker():
 def test_text_output_prints_a_segment_again_only_for_other_words(final, lines):
     events = play([(0, partial("i have twenty five chairs")), (7, {"text": final})])
     assert corrected(events) == final.split()
-    assert make_writer("text")(events).decode().splitlines() == ["i have twenty five chairs", *lines]
+    assert make_writer("text", Options())(events).decode().splitlines() == ["i have twenty five chairs", *lines]
 
 
 @pytest.mark.parametrize(

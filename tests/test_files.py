@@ -14,6 +14,7 @@ from helpers import COMMAND, DATA, run
 from streamseg import InputError, Segmenter
 from streamseg.inputs.encoding import as_utf8
 from streamseg.inputs.finished import in_chunks
+from streamseg.options import Options
 from streamseg.output import make_writer
 from streamseg.training.corpus import read_corpus
 
@@ -107,7 +108,7 @@ def test_csv_waits_for_finals_and_has_times_and_speakers():
 def test_text_stays_text_in_a_spreadsheet(text, cell):
     segmenter = Segmenter()
     events = segmenter.feed({"text": text, "speaker": "=who", "stream": "@here", "end_of_turn": True})
-    [_, row] = csv.reader(io.StringIO(make_writer("csv")(events).decode()))
+    [_, row] = csv.reader(io.StringIO(make_writer("csv", Options())(events).decode()))
     assert row == ["'@here", "0", "", "", "'=who", cell]
 
 

@@ -81,7 +81,8 @@ class Job:
         def report(place: str, error: InputError) -> None:
             self._report(f"{name}, {place}: {error}" if place else f"{name}: {error}")
 
-        pipe = Pipe(self._settings(regular), make_writer(self._output, terminal), write, report)
+        settings = self._settings(regular)
+        pipe = Pipe(settings, make_writer(self._output, settings.options, terminal), write, report)
         try:
             if regular:
                 pipe.run_file(as_utf8(self._counted(file_chunks(descriptor, self._interrupt))))

@@ -78,7 +78,8 @@ class Emitter:
 
     def _write(self, kind: type[Written], record: Record) -> tuple[Written, Prose]:
         """The event, and where the writing stands after it."""
-        slots, prose = record.slots, record.prose
+        slots: list[Slot] = record.slots
+        prose = record.prose
         texts = [slot.word.text for slot in slots]
         if self.options.punctuate:
             texts, prose = self.writer.write(slots, prose)
@@ -101,6 +102,8 @@ class Emitter:
         if self.options.details:
             event.words = [structs.replace(slot.word, text=text) for slot, text in zip(slots, texts, strict=True)]
             event.scores = [slot.score for slot in slots]
+            # Fillers that are dropped from the end leave their gap to the last word.
+            event.breaks = [slot.breaks for slot in (*slots[:-1], record.slots[-1])] if slots else []
         return event, prose
 
     def _send_new(self, segment: Segment) -> None:

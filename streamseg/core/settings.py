@@ -5,7 +5,7 @@ from msgspec import structs
 from streamseg.core.timers import SHORTEST_SILENCE
 from streamseg.errors import OptionError
 from streamseg.events import Unit, Word
-from streamseg.limits import MAX_SEGMENT_WORDS
+from streamseg.limits import CAPTION_RANGES, MAX_SEGMENT_WORDS
 from streamseg.models.base import Model
 from streamseg.options import Options
 from streamseg.writing.marks import FORMS, SENTENCE_ENDINGS
@@ -66,5 +66,8 @@ def _check(model: Model, options: Options, window: int, unit: Unit) -> None:
         raise OptionError(f"--max-words must be from 1 to {MAX_SEGMENT_WORDS}, not {options.max_words!r}")
     if not isinstance(options.min_words, int) or not 1 <= options.min_words <= options.max_words:
         raise OptionError(f"--min-words must be from 1 to --max-words ({options.max_words}), not {options.min_words!r}")
+    for name, (least, most) in CAPTION_RANGES.items():
+        if not least <= (value := getattr(options, name)) <= most:
+            raise OptionError(f"--{name.replace('_', '-')} must be from {least} to {most}, not {value}")
     if not options.turn_timeout >= 0:
         raise OptionError(f"--turn-timeout must be 0 or more seconds, not {options.turn_timeout}")

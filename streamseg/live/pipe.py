@@ -10,7 +10,7 @@ from streamseg.core.settings import Settings
 from streamseg.core.timers import SHORTEST_SILENCE as SILENCE
 from streamseg.engine import Engine
 from streamseg.errors import InputError
-from streamseg.events import Update
+from streamseg.events import Event, Update
 from streamseg.inputs.framing import Framer
 from streamseg.inputs.framing.cursor import Frame
 from streamseg.live.driver import Driver
@@ -20,6 +20,7 @@ from streamseg.output import Writer
 
 EVENTS_PER_WRITE = 32
 BUFFER_BYTES = 512  # a producer that flushes whole buffers stops anywhere, even inside a word
+GATHER_SECONDS = 0.5  # that live captions wait for more words to shape their cues with
 
 
 class Pipe:
@@ -35,25 +36,30 @@ class Pipe:
         self._driver = Driver(self._engine, lambda source: self._flush())
         self._framer = Framer(self._engine.router.forced)
         self._writer, self._write, self._report = writer, write, report
+        self._gather_seconds = GATHER_SECONDS if settings.options.details else 0.0
+        self._gathered: list[Event] = []
+        self._write_at = inf
 
     def run_file(self, chunks: Iterable[bytes]) -> None:
         """A file has no arrival times, so no timer runs."""
+        if self._gather_seconds:  # a file's captions are shaped all at once
+            self._gather_seconds = inf
         try:
             for chunk in chain(filter(None, chunks), [b""]):
                 self._take(self._framer.read(chunk), 0.0)
         finally:  # if the rest cannot be read, the words so far still come out
             self._engine.end_every_turn(0.0)
-            self._flush()
+            self._write_all()
 
     def run_live(self, descriptor: int, interrupt: Interrupt) -> None:
         try:
             asyncio.run(self._driver.run_to_end(self._follow(descriptor, interrupt)))
         finally:
-            self._flush()
+            self._write_all()
 
     async def _follow(self, descriptor: int, interrupt: Interrupt) -> None:
         reader = LiveReader(descriptor, interrupt)
-        chunk = await reader.next()
+        chunk = await self._next_chunk(reader)
         while chunk:
             self._take(self._framer.read(chunk), monotonic())
             if self._framer.open_token:
@@ -63,8 +69,13 @@ class Pipe:
                 if chunk is not None:
                     continue
                 self._take(self._framer.close_token(), monotonic() - wait)
-            chunk = await reader.next()
+            chunk = await self._next_chunk(reader)
         self._take(self._framer.read(b""), monotonic())
+
+    async def _next_chunk(self, reader: LiveReader) -> bytes:
+        while (chunk := await reader.next(self._gather_seconds / 2 or inf)) is None:
+            self._flush()
+        return chunk
 
     def _token_wait(self, chunk_bytes: int) -> float:
         """How long a token with nothing after it waits for its rest."""
@@ -94,6 +105,16 @@ class Pipe:
 
     def _flush(self) -> None:
         self._driver.watch()  # first, so that a write that blocks is not taken for the speaker's silence
-        self.has_given |= bool(self._engine.out)
-        if data := self._writer(self._engine.drain()):
+        if self._gather_seconds:
+            self._gathered += self._engine.drain()
+            now = monotonic()
+            self._write_at = min(self._write_at, now + self._gather_seconds) if self._gathered else inf
+            if now < self._write_at:
+                return
+        self._write_all()
+
+    def _write_all(self) -> None:
+        events, self._gathered, self._write_at = self._gathered + self._engine.drain(), [], inf
+        self.has_given |= bool(events)
+        if data := self._writer(events):
             self._write(data)

@@ -7,6 +7,7 @@ import msgpack
 import msgspec
 
 from streamseg.events import Correction, Event, Segment
+from streamseg.options import Options
 
 Writer = Callable[[list[Event]], bytes]
 
@@ -39,7 +40,7 @@ def _lines(events: list[Event]) -> str:
     )
 
 
-def make_writer(name: str, terminal: bool = False) -> Writer:
+def make_writer(name: str, options: Options, terminal: bool = False) -> Writer:
     if name == "text":
         return lambda events: (printable(_lines(events)) if terminal else _lines(events)).encode()
     if name == "jsonl":
@@ -52,4 +53,4 @@ def make_writer(name: str, terminal: bool = False) -> Writer:
         return TableWriter(terminal)
     from streamseg.output.captions import CaptionWriter
 
-    return CaptionWriter(vtt=name == "vtt")
+    return CaptionWriter(name, options)

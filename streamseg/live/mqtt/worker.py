@@ -207,7 +207,7 @@ class Worker:
         output = self._config.output or ("msgpack" if publisher.msgpack else "jsonl")
         if output in ("jsonl", "msgpack"):
             return as_json(event) if output == "jsonl" else as_msgpack(event)
-        publisher.writer = publisher.writer or make_writer(output)
+        publisher.writer = publisher.writer or make_writer(output, self.engine.settings.options)
         return publisher.writer([event]).removesuffix(b"\n")
 
     def free_idle(self, now: float) -> None:
