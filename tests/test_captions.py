@@ -10,7 +10,7 @@ import srt
 import webvtt
 from helpers import DATA, LivePipe, fed, run, speech
 
-from streamseg import OptionError, Segmenter
+from streamseg import InputError, OptionError, Segmenter
 from streamseg.options import Options
 from streamseg.output import make_writer
 
@@ -200,3 +200,12 @@ def test_live_cues_come_out_while_the_input_is_open():
 def test_a_shape_that_cannot_be_served_is_refused(options):
     with pytest.raises(OptionError):
         Segmenter(**options)
+
+
+def test_words_without_times_are_refused_only_if_none_has_any(kind):
+    assert [lines for _, _, lines in parsed(written(["hello\n\n", spoken("goodbye", 9)], kind), kind)] == [
+        ["hello"],
+        ["goodbye"],
+    ]
+    with pytest.raises(InputError, match="word times"):
+        written(["hello"], kind)

@@ -59,7 +59,7 @@ class Pipe:
 
     async def _follow(self, descriptor: int, interrupt: Interrupt) -> None:
         reader = LiveReader(descriptor, interrupt)
-        chunk = await self._next_chunk(reader)
+        chunk: bytes | None = await self._next_chunk(reader)
         while chunk:
             self._take(self._framer.read(chunk), monotonic())
             if self._framer.open_token:

@@ -24,7 +24,7 @@ HURRY_COST = 0.5  # per second by which it falls short of the reading speed
 LINE_BREAK_SHARE = 0.4  # of the cost of a cue break at the same place
 SECOND_LINE_COST = 0.1
 IMBALANCE_COST = 0.8  # on the lines' squared differences from their mean, in line widths
-RUN_ON_COST = 0.25  # of a sure boundary in the middle of a line
+RUN_ON_COST = 0.7  # of a sure boundary in the middle of a line
 SHARING_COST = 0.3  # of a second speaker in a cue
 
 
@@ -55,7 +55,7 @@ def _wrap(words: Array, first: int, line_width: int, indent: int, costs: Array, 
                     costs[lines, size], line_starts[lines, size] = total, before
                 if word[CONTINUES]:
                     break
-                cost += RUN_ON_COST * max(0.0, 1 - 2 * word[BREAK_COST])
+                cost += RUN_ON_COST * max(0.0, 1 - 2 * word[BREAK_COST]) ** 2
 
 
 @helper

@@ -10,6 +10,7 @@ from msgspec import Struct
 from streamseg.errors import InputError
 from streamseg.events import Segment, Word
 from streamseg.output import printable
+from streamseg.writing.marks import FORMS, SENTENCE_ENDINGS
 from streamseg.writing.spacing import join_words
 
 # How good a place to break each of the model's boundaries is: sentence, clause and small clause.
@@ -53,6 +54,8 @@ class Timeline:
 
     def place(self, segments: list[Segment]) -> list[Placed]:
         """The words to show, in order of their start."""
+        if segments and not self._turns and all(word.start is None for each in segments for word in each.words or ()):
+            raise InputError("captions need word times, and this input has none; turn them on in the recogniser")
         words = [piece for segment in segments for word in self._place(segment) for piece in self._pieces(word)]
         words.sort(key=attrgetter("start"))
         if words and self._last_voice is None:  # the first of several speakers is shown like the rest
@@ -67,8 +70,6 @@ class Timeline:
         voice, words = (segment.stream, segment.speaker), segment.words or []
         starts = _plausible_starts(words)
         opening = next((start for start in starts if start is not None), None)
-        if opening is None and segment.stream not in self._turns:
-            raise InputError("captions need word times, and this input has none; turn them on in the recogniser")
         speaking, turn_start, stream_end = self._turns.get(segment.stream, (None, 0.0, 0.0))
         clock = self._voice_ends.get(voice, 0.0)
         if speaking != voice:
@@ -119,8 +120,9 @@ def _plausible_starts(words: list[Word]) -> list[float | None]:
 def _boundaries(segment: Segment) -> list[float]:
     sentence, clause, small_clause = BOUNDARY_WORTH
     worths = [max(sentence * a, clause * b, small_clause * c) for a, b, c in segment.breaks or ()]
-    if worths and segment.reason != "max_words":
-        worths[-1] = max(worths[-1], small_clause)
+    if segment.words and segment.reason != "max_words":
+        has_full_stop = FORMS[segment.words[-1].text].ending in SENTENCE_ENDINGS
+        worths[-1] = max(worths[-1], sentence if has_full_stop else small_clause)
     return worths
 
 
