@@ -209,3 +209,7 @@ def test_words_without_times_are_refused_only_if_none_has_any(kind):
     ]
     with pytest.raises(InputError, match="word times"):
         written(["hello"], kind)
+
+
+def test_scraps_share_a_line(kind):
+    assert [lines for _, _, lines in captions(spoken("Yeah. Right.", 0)["words"], kind)] == [["Yeah. Right."]]

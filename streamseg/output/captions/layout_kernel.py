@@ -64,6 +64,8 @@ def _best_wrap(costs: Array, size: int, width: float, line_width: int) -> tuple[
     best, best_lines = np.inf, 0
     for lines in range(1, len(costs)):
         cost = costs[lines, size] - IMBALANCE_COST * ((width - lines + 1) / line_width) ** 2 / lines
+        if lines > 1 and width < SCRAP_WIDTH * lines:  # scraps belong on one line, whatever ends between them
+            cost += RUN_ON_COST * (lines - 1)
         if cost < best:
             best, best_lines = cost, lines
     return best, best_lines
