@@ -8,7 +8,8 @@ from recognisers import Recogniser, missing_finals, play
 from test_revisions import timed
 
 from streamseg import Segmenter
-from streamseg.events import Word
+from streamseg.engine import Engine
+from streamseg.events import Update, Word
 from streamseg.options import Options
 from streamseg.output import make_writer
 from streamseg.writing.spelling import letters
@@ -260,3 +261,135 @@ def test_a_file_waits_for_finals_and_a_pipe_is_corrected(tmp_path):
     (path := tmp_path / "call.jsonl").write_text("\n".join(map(json.dumps, messages)))
     assert run(path).lines == ["i do not want it", "and she said she was out"]
     assert run(stdin=path.read_text()).lines == ["i do want it", "i do not want it", "and she said she was out"]
+
+
+def sent(script, **options):
+    """The corrected text for updates that no native message can express."""
+    engine = Engine(Segmenter(**options)._engine.settings)
+    for now, update in script:
+        engine.update(engine.source(), [update], now)
+    engine.end_every_turn(now)
+    return " ".join(corrected(engine.drain()))
+
+
+def said(text, start=None, final=True, name=None, pace=0.3, rough=False):
+    times = [(None, None) if start is None else (start + pace * i, start + pace * (i + 1)) for i in range(99)]
+    words = [Word(word, *span, rough=rough) for word, span in zip(text.split(), times, strict=False)]
+    return Update(words, final, utterance=name)
+
+
+GUESS = "we drove over to the old station"
+
+
+@pytest.mark.parametrize(
+    ("first", "wait", "second", "is_new"),
+    [
+        (said(GUESS, None, False, "a"), 0, said(GUESS, None, False, "b"), True),
+        (said(GUESS, None, False, "a"), 0, said(GUESS), False),
+        (said(GUESS, None, False), 0, said(GUESS, None, True, "b"), False),
+        (said(GUESS, 1, False, "a"), 0, said("it is raining here", 9, True, "a"), False),
+        (said(GUESS, 20, False, "a"), 60, said("it is raining here", 21, True, "a"), False),
+        (said(GUESS, 1, False, "a"), 0, said("it is raining here", 1, True, "a"), True),
+        (said(GUESS, 20, False, "a"), 0, said("it is raining here", None, True, "a"), True),
+        (said(GUESS, None, False, "a"), 0, said("it is raining here", 20, True, "a"), True),
+        (said(GUESS, None, False), 31, said(GUESS), True),
+        (said(GUESS, 20, False), 0, said("it is raining here", 21), True),
+        (said(GUESS, 20, False), 0, said(GUESS, 22.1), True),
+        (said(GUESS, 0, False, pace=0), 0, said(GUESS, 0, pace=0), False),
+        (said("hay loft", 1, False), 3, said("they left", 1), False),
+        (said("hay loft", 1, False, pace=1), 3, said("they left", 2), True),
+        (said("hay loft", 1, False), 3, said("they left"), True),
+        (said("hay loft", None, False), 3, said("they left", 1), True),
+        (said("see you soon", None, False), 11, said("so you soon then", None, False), True),
+        (said("yes", None, False), 11, said("yes sir", None, False), True),
+        (said("no no no no", None, False), 3, said("it it it it", None, False), True),
+        (said(GUESS, None, False), 0, said("we drove home", None, True), False),
+    ],
+)
+def test_the_signs_of_new_speech(first, wait, second, is_new):
+    old, new = (" ".join(word.text for word in update.words) for update in (first, second))
+    assert sent([(0, first), (wait, second)]) == (f"{old} {new}" if is_new else new)
+
+
+@pytest.mark.parametrize(
+    ("guess", "final", "kept"),
+    [
+        ({"start": 10}, {"start": 11.2}, True),
+        ({"start": 10}, {"start": 10}, False),
+        ({"start": 10, "rough": True}, {"start": 11.2}, False),
+        ({"start": 10}, {}, False),
+        ({}, {"start": 11.2}, False),
+        ({"start": 10, "name": "a"}, {"start": 11.2, "name": "a"}, False),
+    ],
+)
+def test_a_final_drops_the_opening_of_its_guess_unless_exact_times_speak_for_it(guess, final, kept):
+    assert sent([(0, said(SAID, final=False, **guess)), (0, said(SAID[16:], **final))]) == (SAID if kept else SAID[16:])
+
+
+def test_words_that_a_partial_puts_in_front_wait_for_the_final():
+    events = fed([partial(SAID[:30]), partial(f"{GUESS} {SAID}"), partial(f"{GUESS} {SAID} now"), f"{SAID} now"])
+    assert (words_of(events), corrections(events)) == ([*SAID.split(), "now"], [])
+
+
+def test_partials_that_go_on_after_a_change_to_emitted_words_repeat_nothing():
+    changed = SAID.replace("called", "have just called").split()
+    events = fed([partial(SAID[:40]), *(partial(" ".join(changed[:size])) for size in range(12, len(changed) + 1))])
+    assert (words_of(events), corrected(events)) == (SAID.split(), changed)
+
+
+def test_a_guess_that_grows_slowly_does_not_grow_old():
+    words = speech(30)
+    script = [(3.0 * size, partial(" ".join(words[:size]))) for size in range(4, 30)]
+    assert words_of(play([*script, (91, {"words": words})])) == words
+
+
+def test_left_over_words_return_under_a_new_name():
+    script = [
+        (0, said(SAID, None, False, "a")),
+        (0, said(SAID[:15], None, True, "a")),
+        (0, said(SAID[16:], None, True, "b")),
+    ]
+    engine = Engine(Segmenter()._engine.settings)
+    engine.update(engine.source(), [update for _, update in script], 0)
+    assert corrections(engine.drain()) == []
+
+
+@pytest.mark.parametrize(("final", "at_once"), [("", True), ("we drove", False), ("we drove over to the", True)])
+def test_after_the_speaker_has_stopped_only_a_long_remainder_is_awaited(final, at_once):
+    segmenter = Segmenter()
+    segmenter.feed(partial(GUESS), now=0)
+    segmenter.feed(partial(GUESS) | {"end_of_turn": True}, now=1)
+    assert bool(corrections(segmenter.feed({"text": final}, now=2))) == at_once
+    assert segmenter._engine.source().at_rest == at_once
+
+
+def test_a_guess_that_shrank_and_was_closed_leaves_nothing_behind():
+    other = "the meeting has moved to friday and it starts at ten"
+    events = play(
+        [(0, partial(SAID)), (0.3, partial(SAID[:24])), (9, partial(other)), (9.3, other.replace("has", "had"))]
+    )
+    assert corrected(events) == SAID.split()[:10] + other.replace("has", "had").split()
+
+
+def test_a_scrap_counts_as_speech_and_is_forgotten_once_flushed():
+    events = play([(0, partial("i will call you back tomorrow")), (1, partial("i")), (60, "hello")])
+    assert [(event.text, event.reason) for event in events] == [
+        ("i will call you back tomorrow", "timeout"),
+        ("hello", "turn_end"),
+    ]
+
+
+@pytest.mark.parametrize(("final", "times_said"), [(False, 1), (True, 2)])
+def test_only_a_turn_that_ends_on_a_partial_can_still_take_its_final(final, times_said):
+    events = fed([partial("see you soon"), {"end_of_turn": True, "final": final}, "see you soon"], turn_ends=True)
+    assert words_of(events).count("see") == times_said == [event.type for event in events].count("turn_end")
+
+
+def test_a_pushed_word_is_a_final():
+    segmenter = Segmenter()
+    assert words_of(segmenter.feed(partial("hell")) + segmenter.push("hello") + segmenter.end_turn()) == ["hello"]
+
+
+def test_another_speaker_long_after_is_new_speech():
+    script = [(0, partial(GUESS) | {"speaker": "A"}), (20, partial(GUESS) | {"speaker": "B"})]
+    assert [(event.text, event.speaker) for event in play(script)] == [(GUESS, "A"), (GUESS, "B")]

@@ -94,7 +94,7 @@ def _by_the_words(texts: Alignment, final: bool, share: float) -> Verdict:
     similar = texts.shares(share if len(words) >= len(guess) else CLOSE_SHARE)
     if final:
         return "revision" if similar else "new speech"
-    return "revision" if similar and len(words) >= len(guess) - 1 and words else "too short to tell"
+    return "revision" if similar and len(words) >= len(guess) - 1 else "too short to tell"
 
 
 def _is_thin(words: list[Word]) -> bool:
