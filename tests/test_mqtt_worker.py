@@ -233,7 +233,18 @@ def test_closed_turns_leave_the_files_while_other_streams_go_on(rig):
         rig.deliver()
         rig.send("busy", "zebra")
         rig.tidy()
+        rig.tidy()
         assert (b"secret" in rig.stored(), b"zebra" in rig.stored()) == (False, True)
+
+
+def test_a_busy_journal_overwrites_deleted_text_without_being_emptied(rig):
+    journal = rig.journal
+    journal.scrub()
+    for payload in (b"aardvark" * 700_000, b"", *[b"x" * 1_000_000, b""] * 10):
+        journal.put("facts", "filler", payload)
+        journal.commit(1)
+    assert (journal.scrub(), b"aardvark" in rig.stored()) == (False, False)
+    assert journal.scrub()
 
 
 def test_a_timed_out_partial_leaves_the_files(rig):

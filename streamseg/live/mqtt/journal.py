@@ -12,6 +12,7 @@ facts    the subscriptions, and what else is known of the broker
 import mmap
 import sqlite3
 import zlib
+from math import inf
 from pathlib import Path
 from typing import Any, Literal, NoReturn, TypeVar, get_args
 
@@ -25,6 +26,7 @@ from streamseg.live.mqtt.repeats import PACKET_IDS, Sequence
 VERSION = 2
 APPLICATION_ID = 0x53534547  # "SSEG"
 FILE_NAME = "journal.sqlite"
+WAL_PAGES = 1000  # once it has this many, SQLite writes its write-ahead log again from the start
 
 Table = Literal["sources", "log", "packets", "waiting", "slices", "aside", "facts"]
 T = TypeVar("T")
@@ -43,6 +45,7 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         self.path = folder / FILE_NAME
         self._failure: ServiceError | None = None
+        self._scrubbed_lap = inf
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.touch(mode=0o600)  # SQLite gives its other files the same mode
@@ -72,6 +75,8 @@ class Journal:
         if version == 1:
             self._upgrade_from_1()
         db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")  # which also commits
+        lap_bytes = 32 + WAL_PAGES * (24 + db.execute("PRAGMA page_size").fetchone()[0])
+        db.executescript(f"PRAGMA wal_autocheckpoint = {WAL_PAGES}; PRAGMA journal_size_limit = {lap_bytes}")
 
     def _create_tables(self) -> None:
         for table in get_args(Table):
@@ -155,12 +160,22 @@ class Journal:
         self._run("COMMIT")
         self._tip[:] = row.to_bytes(8)
 
-    def scrub(self) -> None:
-        """Makes deleted text leave the files. Call it straight after a commit."""
+    def scrub(self) -> bool:
+        """Straight after a commit, makes text that was deleted before the last call leave the files.
+
+        Returns whether text deleted since then has gone too. That takes emptying the write-ahead log, which stalls
+        every stream. A busy service is spared it, as its own writes have gone over the whole log in the meantime.
+        """
         try:
-            self._db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+            with self.path.with_name(FILE_NAME + "-wal").open("rb") as wal:
+                lap = int.from_bytes(wal.read(16)[12:])  # the header's checkpoint sequence number
+            busy = lap >= self._scrubbed_lap + 2
+            if not busy:
+                self._db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
         except _FAULTS as error:
             self._fail(error)
+        self._scrubbed_lap = lap if busy else lap + 1
+        return not busy
 
     def close(self) -> None:
         self._db.close()

@@ -29,7 +29,7 @@ from streamseg.live.mqtt.topics import CARD_ROOT
 from streamseg.live.mqtt.worker import Worker
 
 ROUND_SECONDS = 0.04
-TRIM_SECONDS, SCRUB_SECONDS = 1.0, 4.0
+TRIM_SECONDS, SCRUB_SECONDS = 1.0, 3.0
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.1, 5.0
 KEEPALIVE_SECONDS = 10  # the least that mosquitto can be set to demand
 LOOK_SECONDS, QUIET_SECONDS, LONGEST_CATCH_UP = 0.1, 0.5, 60.0

@@ -264,9 +264,8 @@ class Worker:
     def scrub(self) -> None:
         """Makes deleted text leave the journal's files."""
         self.commit()
-        if self._scrubbed_row != self._log.row:
+        if self._scrubbed_row != self._log.row and self._journal.scrub():
             self._scrubbed_row = self._log.row
-            self._journal.scrub()
 
     def save_all(self) -> None:
         self._to_save.update(self._unsaved)
