@@ -393,3 +393,53 @@ def test_a_pushed_word_is_a_final():
 def test_another_speaker_long_after_is_new_speech():
     script = [(0, partial(GUESS) | {"speaker": "A"}), (20, partial(GUESS) | {"speaker": "B"})]
     assert [(event.text, event.speaker) for event in play(script)] == [(GUESS, "A"), (GUESS, "B")]
+
+
+@pytest.mark.parametrize("guess", ["", "with", "with my"])
+def test_a_late_fragment_joins_the_last_final_word_while_that_is_open(guess):
+    script = [said("see you at the week"), said(guess, final=False), Update(said(guess).words, attach="end")]
+    assert sent([(0, update) for update in script]) == f"see you at the weekend {guess}".strip()
+
+
+def test_a_fragment_after_a_word_that_cannot_be_read_again_stands_alone():
+    segmenter = Segmenter()
+    segmenter.push("week")
+    segmenter._engine.update(segmenter._engine.source(), [Update(attach="end")], 0)
+    assert words_of(segmenter.end_turn()) == ["week", "end"]
+
+
+def test_a_revision_by_another_speaker_ends_the_turn_before_it():
+    messages = [
+        {"text": "tell me a", "speaker": "A"},
+        partial("big joke please"),
+        {"text": "big joke please", "speaker": "B"},
+    ]
+    assert [(event.text, event.speaker) for event in fed(messages)] == [("tell me a", "A"), ("big joke please", "B")]
+
+
+@pytest.mark.parametrize(("speakers", "turns"), [("AAB-", [2, 2]), ("-AAB", [3, 1]), ("A--A", [4])])
+def test_each_change_of_speaker_within_a_final_ends_a_turn(speakers, turns):
+    words = [{"word": "the", "speaker": name.strip("-") or None} for name in speakers]
+    assert [len(text.split()) for text in texts(fed([{"words": words}], threshold=1.0))] == turns
+
+
+def test_new_speech_ends_the_turn_of_the_guess_that_it_closes():
+    events = play([(0, partial("i would like to book a")), (5, "table for two")], turn_ends=True, threshold=1.0)
+    assert texts(events) == ["i would like to book a", "table for two"]
+
+
+def test_a_final_releases_the_cut_that_its_partial_held_back():
+    segmenter, text = Segmenter(), "I will call you tomorrow."
+    assert (segmenter.feed(partial(text)), texts(segmenter.feed(text))) == ([], [text])
+
+
+def test_with_details_only_a_partial_without_times_waits():
+    assert (
+        Segmenter(details=True).feed(partial(SAID)),
+        bool(Segmenter(details=True).feed(timed(SAID, final=False))),
+    ) == ([], True)
+
+
+def test_estimated_times_do_not_make_a_final_a_repeat():
+    assert sent(2 * [(0, said("thank you", 1, rough=True))]) == "thank you thank you"
+    assert sent(2 * [(100, said("thank you", 1))]) == "thank you"

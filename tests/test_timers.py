@@ -124,3 +124,15 @@ def test_pace_and_speaker_survive_a_snapshot():
     assert restored.source().deadline == engine.source().deadline > 3.5 + 3.5
     restored.end_every_turn(4.0)
     assert [(segment.text, segment.speaker) for segment in restored.drain()] == [("i will call you", "A")]
+
+
+def test_a_final_that_changes_no_word_still_restarts_the_timers():
+    assert [at for at, _ in play({0: partial("tell me a"), 2: "tell me a"}, 10)] == [8]
+
+
+@pytest.mark.parametrize("first", [100.0, 0.0])
+def test_pushed_words_whose_times_show_no_pause_are_a_burst(first):
+    segmenter = Segmenter()
+    segmenter.push("we", 0.0, 0.3, now=first)
+    segmenter.push("left", 0.3, 0.6, now=first + 2)
+    assert segmenter.deadline > first + 2 + 2
