@@ -136,3 +136,47 @@ def test_pushed_words_whose_times_show_no_pause_are_a_burst(first):
     segmenter.push("we", 0.0, 0.3, now=first)
     segmenter.push("left", 0.3, 0.6, now=first + 2)
     assert segmenter.deadline > first + 2 + 2
+
+
+def timed_phrase(text, start):
+    return {
+        "words": [
+            {"word": w, "start": start + 0.3 * i, "end": start + 0.3 * (i + 1)} for i, w in enumerate(text.split())
+        ]
+    }
+
+
+@pytest.mark.parametrize(
+    ("script", "bursty"),
+    [
+        ({0: timed_phrase("we went", 0), 2: timed_phrase("to the", 0.6)}, True),
+        ({0: timed_phrase("we went", 0), 2: timed_phrase("to the", 2)}, False),
+        ({0: timed_phrase("we went", 0), 1: timed_phrase("extraordinarily", 0.6)}, False),
+        (
+            {0: timed_phrase("we", 0), 2: timed_phrase("went", 0.3), 4: timed_phrase("to", 4), 6: timed_phrase("a", 6)},
+            False,
+        ),
+        ({0: "we went to", 2: "the end of the", 4: "road and saw a"}, True),
+        ({0: "we went to", 2: "the", 4: "end of"}, False),
+        ({0: "i will call you tomorrow", 2: "i hope that you are well", 4: "i would like to"}, False),
+    ],
+)
+def test_which_silences_show_that_a_recogniser_sends_in_bursts(script, bursty):
+    segmenter = Segmenter()
+    for now, message in script.items():
+        segmenter.feed(message, now=now)
+    assert (segmenter._engine.source().deadline > now + 1) == bursty
+
+
+def test_time_in_which_nothing_could_arrive_does_not_age_a_guess():
+    engine = Engine(Segmenter()._engine.settings)
+    engine.feed(partial("see you soon"), 0.0)
+    engine.postpone_timers(100, 100.2)
+    assert engine.deadline > 100.5
+    engine.feed({"text": "see you soon", "end_of_turn": True}, 101.0)
+    assert texts(engine.drain()) == ["see you soon"]
+
+
+def test_a_cut_by_a_timer_changes_the_open_words():
+    events = [event for _, event in play({0: "i will call you back tomorrow"}, 3, interim=True)]
+    assert [(event.type, bool(event.text)) for event in events] == [("open", True), ("segment", True), ("open", False)]
