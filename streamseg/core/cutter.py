@@ -38,13 +38,24 @@ class CutterState(Struct, array_like=True):
 
 
 class Cutter:
-    __slots__ = ("context", "decided", "emitter", "options", "released", "settings", "turn_first", "window")
+    __slots__ = (
+        "_latest_cut",
+        "context",
+        "decided",
+        "emitter",
+        "options",
+        "released",
+        "settings",
+        "turn_first",
+        "window",
+    )
 
     def __init__(self, settings: Settings, emitter: Emitter) -> None:
         self.settings, self.options, self.emitter = settings, settings.options, emitter
         self.context = settings.model.open()
         self.window = Window(self.options.max_words + settings.lookahead + 1)
         self.decided = self.released = self.turn_first = 0
+        self._latest_cut = -1  # no later gap has been decided as a cut
 
     @property
     def pending(self) -> int:
@@ -165,12 +176,19 @@ class Cutter:
 
     def _admit(self, word: Word, scores: Scores, held_gaps: int) -> None:
         """Takes in a word that the model has read. The latest `held_gaps` gaps stay unreleased."""
-        newest = self.window.add(Slot(word))
+        window, options = self.window, self.options
+        newest = window.count
+        window.slots[newest % window.size], window.count = Slot(word), newest + 1  # `window.add`, less the call
         if newest - self.settings.lookahead >= self.decided:
             self._decide(scores, newest)
-        if self.options.eager or not word.text[-1].isalnum():
+        if options.eager or not word.text[-1].isalnum():
             self._cut_early(word, scores, newest)
-        self.release(min(self.decided, newest + 1 - held_gaps) if held_gaps else self.decided)
+        if held_gaps:
+            self.release(min(self.decided, newest + 1 - held_gaps))
+        elif self._latest_cut >= self.released or newest + 1 - window.first >= options.max_words or options.decisions:
+            self.release(self.decided)
+        else:  # most words bring nothing to emit
+            self.released = self.decided
 
     def _decide(self, scores: Scores, newest: int, cut: Reason | None = None, silence: float = 0.0) -> None:
         """Decides the oldest open gap. A `cut` overrules the model."""
@@ -184,8 +202,10 @@ class Cutter:
             mark_word(slot, settings, scores, back, silence, "unit" if cut else None)
         if self.options.details:
             slot.breaks = self._breaks(scores, back, silence, score)
-        if (cut or slot.mark) and back and is_lone_mark(window.at(gap + 1).word.text):
-            cut, slot.mark = None, ""
+        if cut or slot.mark:
+            self._latest_cut = gap
+            if back and is_lone_mark(window.at(gap + 1).word.text):
+                cut, slot.mark = None, ""
         slot.score, slot.cut, slot.decided_by = score, cut, newest
         self.decided = gap + 1
 
@@ -264,7 +284,7 @@ class Cutter:
         if saved.made_by == self._made_by() and saved.released - saved.first < self.options.max_words:
             for slot in saved.slots:
                 window.add(slot)
-            self.released, self.decided = saved.released, saved.decided
+            self.released, self.decided, self._latest_cut = saved.released, saved.decided, saved.decided
             self.context.load(saved.context)
         else:
             self.released = self.decided = saved.first

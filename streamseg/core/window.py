@@ -48,8 +48,10 @@ class Window:
 
     def take(self, stop: int) -> list[Slot]:
         """Removes the oldest words, up to `stop - 1`."""
-        taken, slots, size = self.peek(stop), self.slots, self.size
-        for index in range(self.first, stop):
-            slots[index % size] = _VACANT
+        taken, begin = self.peek(stop), self.first % self.size
+        before_wrap = min(len(taken), self.size - begin)
+        self.slots[begin : begin + before_wrap] = [_VACANT] * before_wrap
+        if after_wrap := len(taken) - before_wrap:
+            self.slots[:after_wrap] = [_VACANT] * after_wrap
         self.first = stop
         return taken
