@@ -73,7 +73,7 @@ def load(message: object, schema: type[S]) -> S:
     """The fields that a decoder uses. SDKs write numbers as strings, floats or NumPy's types, and pad with nulls."""
     try:
         return convert(message, schema, strict=False)
-    except ValidationError:
+    except (ValidationError, LookupError):
         return convert(plain(message), schema, strict=False)
 
 

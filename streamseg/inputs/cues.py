@@ -61,15 +61,14 @@ def cue_updates(cues: list[Cue]) -> list[Update]:
 
 def _names(labels: list[str], cue_count: int) -> set[str]:
     """The labels that are speakers. In a film, one "Believe Me:" is speech."""
-    usual = len(labels) > 1 and 3 * len(labels) >= cue_count
-    return {
-        name
-        for name, count in Counter(labels).items()
-        if plainly_speaker(name)
-        or name.isupper()
-        or (usual and (count > 1 or not name.islower()))
-        or (not name.islower() and (count > 2 or (" " in name and cue_count == 1)))
+    counts = Counter(labels)
+    likely = {name: count for name, count in counts.items() if count > 1 or not name.islower()}
+    if (total := sum(likely.values())) > 1 and 3 * total >= cue_count:  # most speech is labelled
+        return {*likely, *filter(plainly_speaker, counts)}
+    recurring = {
+        name for name, count in likely.items() if not name.islower() and (count > 2 or (" " in name and cue_count == 1))
     }
+    return recurring | {name for name in counts if plainly_speaker(name) or name.isupper()}
 
 
 def _lines(cue: Cue) -> list[list[Word]]:

@@ -21,7 +21,7 @@ JSON_IN_TEXT = re.compile(r"""(?<![^\s}\]])\[?\{(?:\s*["']|[^\S\n]*\n)""")
 TOPIC_THEN_MAP = re.compile(r"""(\S+)[ \t]+(?=\{\s*["'}])""")  # as `mosquitto_sub -v` prints
 # Openings that the next characters could turn into something other than plain speech.
 _UNDECIDED = re.compile(
-    r"""\S*|\S*/\S*[ \t]+|\S+[ \t]+\{\s*|\{[^}"\n]{0,60}|[-\d\s\[\]():;.,>s]*|\[\S*\s+|(?:[^\sa-z]\S*[ \t]+){1,4}\S*"""
+    r"""\S*|\S+[ \t]+(?:[\[(\d]\S*)?|\S+[ \t]+\{\s*|\{[^}"\n]{0,60}|[-\d\s\[\]():;.,>s]*|\[\S*\s+|(?:[^\sa-z]\S*[ \t]+){1,4}\S*"""
     r"""|(?:\d+\s+)?[\[\d][^\n]{0,12}:(?:[^\n]*\n\s*+){0,8}[^\n]*"""
     r"""|[^\n:]{1,40}:(?:[^\n]{0,2000}\n\s*+){0,3}[^\n]{0,2000}"""
 )
@@ -109,7 +109,7 @@ def message_format(message: Message, decoder: Decoder, forced: type[Decoder] | N
         return None
     if forced not in (None, Native):
         raise InputError(f"not a message of --format {current.name}")
-    if "text" in message or "words" in message or not (has_words or KEYS.isdisjoint(message)):
+    if message.get("text") or message.get("words") or not (has_words or KEYS.isdisjoint(message)):
         if not forced and "final" not in message and (is_partial(message) or not _FOREIGN_FLAGS.isdisjoint(message)):
             raise InputError(LOOKS_PARTIAL)
         return Native

@@ -50,10 +50,10 @@ def _opened(value: Any) -> Any:
         return value.result
     if kind.__module__.startswith("wyoming.") and hasattr(value, "event"):
         return value.event()
-    if hasattr(value, "_asdict"):
-        return value._asdict()
     if is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name, None) for field in fields(value)}
+    if hasattr(value, "_asdict"):
+        return value._asdict()
     if hasattr(value, "__dict__") and not callable(value):  # AWS
         return {key: item for key, item in vars(value).items() if not key.startswith("_")} or value
     return value

@@ -6,10 +6,13 @@ from typing import Any
 import msgspec
 
 from streamseg.errors import InputError
+from streamseg.events import Update
 from streamseg.inputs.base import Message
 from streamseg.limits import MAX_META_BYTES, MAX_NESTING
 
-_WORD_KEY = re.compile(r"(?i).*(?:text|transcript(?:ion)?s?|words?|utterance|sentence|content|delta|partial|display)")
+_WORD_KEY = re.compile(
+    r"(?i).*(?:(?<!con)text|transcript(?:ion)?s?|words?|utterance|sentence|content|delta|partial|display|utf8)"
+)
 _KIND_KEYS = ("type", "event", "status", "state", "kind", "message_type", "result_type", "message")
 _PARTIAL_KIND = re.compile(
     r"(?i)partial|interim|intermediate|hypothes|recognizing|delta|realtime|temporary|progress|^open$|^correction$"
@@ -36,7 +39,7 @@ _NATIVE_KEYS = ("end_of_turn", "speaker", "start", "end", "duration")
 
 def carries_words(value: Any, under_word_key: bool = False, depth: int = 0) -> bool:
     if isinstance(value, str):
-        return under_word_key and bool(value.strip())
+        return under_word_key and any(map(str.isalnum, value))
     if depth > MAX_NESTING:
         return False
     if isinstance(value, dict):
@@ -44,6 +47,13 @@ def carries_words(value: Any, under_word_key: bool = False, depth: int = 0) -> b
             carries_words(item, bool(_WORD_KEY.fullmatch(str(key)[-32:])), depth + 1) for key, item in value.items()
         )
     return isinstance(value, list) and any(carries_words(item, under_word_key, depth + 1) for item in value)
+
+
+def unless_missed(updates: list[Update], message: Message) -> list[Update]:
+    """For formats that leave out what is empty, where words under other keys would pass for silence."""
+    if not any(update.words for update in updates) and carries_words(message):
+        raise InputError("the message has words, but not where its format keeps them; name their key with --text-key")
+    return updates
 
 
 def is_partial(message: Message) -> bool:

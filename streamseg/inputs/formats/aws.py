@@ -23,11 +23,11 @@ class Alternative(Struct):
 
 
 class Result(Struct):
+    alternatives: list[Alternative]
     is_partial: bool = False
     channel_id: Name = None
     start_time: Time | None = None
     end_time: Time | None = None
-    alternatives: list[Alternative] = []
 
 
 class Transcript(Struct):

@@ -8,6 +8,7 @@ from streamseg.errors import InputError
 from streamseg.events import Update, Word
 from streamseg.inputs.base import Decoder, Message, Name, Time, first, inner, label, load, split_words, spread, tidy
 from streamseg.inputs.phrases import finished_job, phrase
+from streamseg.inputs.unknown import unless_missed
 
 TICKS_PER_SECOND = 10_000_000
 # In the order of the JavaScript SDK, which writes their numbers.
@@ -98,12 +99,13 @@ class Azure(Decoder):
 
     def decode(self, message: Message, topic: str) -> list[Update]:
         if _is_job(message):
-            return _job(load(message, Job))
+            return unless_missed(_job(load(message, Job)), message)
         result = load(inner(message, "SpeechPhrase") or message, Result)
         channel, speaker, status = label(result.Channel or None), label(result.SpeakerId), result.RecognitionStatus
         speaker = None if speaker == "Unknown" else speaker
         if status is None:
-            return [Update(spread(split_words(result.Text), None, None, speaker), False, channel=channel)]
+            words = spread(split_words(result.Text), None, None, speaker)
+            return unless_missed([Update(words, False, channel=channel)], message)
         if isinstance(status, int) and 0 <= status < len(_STATUSES):
             status = _STATUSES[status]
         if status in _FAILURES:
@@ -115,7 +117,8 @@ class Azure(Decoder):
         text = result.DisplayText or best.Display or result.Text or best.Lexical
         words = phrase(text, timed, *_times(result.Offset, result.Duration), speaker)
         # The other statuses say nothing about an open partial, so its words are kept.
-        return [Update(words, channel=channel)] if words or status in ("Success", "NoMatch") else []
+        updates = [Update(words, channel=channel)] if words or status in ("Success", "NoMatch") else []
+        return unless_missed(updates, message)
 
 
 def _is_job(message: Message) -> bool:

@@ -21,6 +21,7 @@ from streamseg.inputs.base import (
     tidy,
 )
 from streamseg.inputs.phrases import finished_job, phrase
+from streamseg.inputs.unknown import unless_missed
 
 
 class Duration(Struct, gc=False):
@@ -89,7 +90,8 @@ class Google(Decoder):
             not _RESULT_KEYS.isdisjoint(result)
             or ("transcript" in first(result.get("alternatives")) and "final" not in result)
             or ("speechEventType" in response or "speech_event_type" in response or _billed(response))
-            or response == {"results": []}
+            or (len(response) == 1 and isinstance(response.get("results"), list) and not response["results"])
+            or any(str(file).startswith("gs://") for file in inner(response, "results"))
         )
 
     def decode(self, message: Message, topic: str) -> list[Update]:
@@ -101,10 +103,12 @@ class Google(Decoder):
         snake = any("_" in str(key) for key in (*sample, *first(best.get("words"))))
         results = load(response, Response if snake else _CAMEL).results
         # False is left out, so a finished job is told from an interim by what only finals have.
-        settled = _billed(response) or best.get("words") or best.get("confidence")
+        settled = _billed(response) or "words" in best or "confidence" in best
         if results and settled and all(_LIVE_KEYS.isdisjoint(result) for result in response["results"]):
-            return _job(results)
-        return _live(results)
+            return unless_missed(_job(results), message)
+        if any(result.best.diarised for result in results):  # it may only repeat earlier words
+            return _live(results)
+        return unless_missed(_live(results), message)
 
 
 def _billed(response: Message) -> bool:

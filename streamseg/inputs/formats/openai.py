@@ -32,6 +32,8 @@ MAX_WAITING_ITEMS = 8  # past this, the oldest item is taken as it stands
 REMEMBERED_ITEMS = 16
 
 _FILE = "transcript.text."
+_TRANSLATION = "session.input_transcript.delta"  # the words as spoken: never revised, and never completed
+_WORDS_UNDER = {"delta": "delta", "segment": "text", "completed": "transcript", "done": "text"}
 _PREFIXES = ("conversation.", "input_audio_buffer.", "session.", "transcription_session.", _FILE)
 _STEPS = {
     **{f"input_audio_buffer.{step}": step for step in ("speech_started", "speech_stopped", "committed")},
@@ -85,7 +87,9 @@ class OpenAI(Decoder):
         if kind in ("session.created", "transcription_session.created"):
             updates, self.released, self.completed = self.flush(), {}, ""
             return [*updates, Update(new_session=True)]
-        if kind == "session.input_transcript.delta":  # translation: never revised, and never completed
+        if kind in _STEPS or kind == _TRANSLATION:
+            _require_keys(kind, message)
+        if kind == _TRANSLATION:
             leading, words = join_pieces([Word(load(message, ServerEvent).delta)])
             return [Update(words or None, attach=leading)]
         if (step := _STEPS.get(kind)) is None:
@@ -156,3 +160,12 @@ class OpenAI(Decoder):
 
     def flush(self) -> list[Update]:
         return [self._close(key) for key in list(self.items)]
+
+
+def _require_keys(kind: str, message: Message) -> None:
+    for key in (
+        _WORDS_UNDER.get(kind.rpartition(".")[2]),
+        None if kind.startswith((_FILE, _TRANSLATION)) else "item_id",
+    ):
+        if key and key not in message:
+            raise InputError(f"bad openai message: {kind} has no `{key}`")

@@ -6,7 +6,7 @@ from typing import ClassVar
 from msgspec import Struct
 
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Message, Name, Time, first, join_pieces, label, load, split_words
+from streamseg.inputs.base import Decoder, Message, Name, Time, first, inner, join_pieces, label, load, split_words
 from streamseg.inputs.phrases import finished_job
 
 _TRANSCRIPTS = ("AddPartialTranscript", "AddTranscript")
@@ -69,7 +69,7 @@ class Speechmatics(Decoder):
 
     @staticmethod
     def claims(message: Message) -> bool:
-        if (kind := message.get("message")) is None:
+        if (kind := _kind(message)) is None:
             return "job" in message and ("results" in message or "name" in first(message.get("words")))
         return (
             kind in _TRANSCRIPTS
@@ -79,7 +79,7 @@ class Speechmatics(Decoder):
         )
 
     def decode(self, message: Message, topic: str) -> list[Update]:
-        if (kind := message.get("message")) is None:
+        if (kind := _kind(message)) is None:
             return _job(load(message, Transcript).results if "results" in message else load(message, OldJob).results())
         if kind == "EndOfUtterance":
             return [Update(final=False, end_of_turn=True, channel=label(load(message, Transcript).channel))]
@@ -90,6 +90,12 @@ class Speechmatics(Decoder):
         if not transcript.results and transcript.metadata:
             words = split_words(transcript.metadata.transcript)
         return [Update(words, final, channel=label(transcript.channel), attach=leading if final else "")]
+
+
+def _kind(message: Message) -> object:
+    if "message" not in message and "is_final" in message and "transcript" in inner(message, "metadata"):
+        return "AddTranscript" if message["is_final"] else "AddPartialTranscript"  # the SDK's TranscriptResult
+    return message.get("message")
 
 
 def _job(results: list[Result]) -> list[Update]:

@@ -19,9 +19,7 @@ HEADER = re.compile(r"WEBVTT(?!\S)", re.IGNORECASE)
 _STAMP = r"\d{1,4}:\d\d?(?::\d\d?)?(?:[.,:]\d{1,3})?"
 # The whole line: with speech after it, it is Whisper's console.
 TIMING = re.compile(rf"^[ \t]*{_STAMP}[ \t]*--?>[ \t]*{_STAMP}(?:[ \t]+\w+:\S+)*[ \t]*\r?$", re.MULTILINE)
-_BROKEN_TIMING = re.compile(
-    r"^\d\S{0,16}:\S{1,16}[ \t]*[-–—]+ ?>.*|^\d+:\d\d:\d\d[,.]\d+\W+\d+:\d\d:\d\d.*", re.MULTILINE
-)
+_BROKEN_TIMING = re.compile(r"^\d\S{0,16}:\S.{0,40}[-–—=] ?>.*|^\d+:\d\d:\d\d[,.]\d+\W+\d+:\d\d:\d\d.*", re.MULTILINE)
 _NOT_A_CUE = re.compile(r"(?:NOTE|STYLE|REGION)(?!\S)")
 _TAG = re.compile(
     r"<(?P<time>\d{1,4}:\d\d(?::\d\d)?\.\d{1,3})>|<v(?:\.[\w.-]+)?[ \t](?P<voice>[^<>\n]*)>|(?P<newline><br ?/?>|\\N)"
@@ -42,7 +40,7 @@ class Subtitles(Decoder):
     layout: ClassVar[Layout] = "document"
 
     def decode_text(self, text: str) -> list[Update]:
-        text = "\n".join(line.strip(" \t\ufeff") for line in re.split(r"\r*\n|\r", text)).strip()
+        text = "\n".join(line.replace("\t", " ").strip(" \ufeff") for line in re.split(r"\r*\n|\r", text)).strip()
         text = re.sub(r"\n{3,}", "\n\n", text) + "\n"
         if not text.strip():
             return []

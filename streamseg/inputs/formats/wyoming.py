@@ -12,7 +12,7 @@ _TYPES = ("transcript-start", "transcript-chunk", "transcript-stop")
 
 
 class Data(Struct):
-    text: str = ""
+    text: str
 
 
 class Wyoming(Decoder):

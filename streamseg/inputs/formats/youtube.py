@@ -8,6 +8,7 @@ from streamseg.events import Update
 from streamseg.inputs.base import Decoder, Message, Time, first, load
 from streamseg.inputs.cues import Cue, Run, cue_updates
 from streamseg.inputs.phrases import until_the_next
+from streamseg.inputs.unknown import unless_missed
 
 
 class Piece(Struct, gc=False):
@@ -41,4 +42,5 @@ class YouTube(Decoder):
     def decode(self, message: Message, topic: str) -> list[Update]:
         events = [event for event in load(message, Captions).events if any(s.utf8.strip() for s in event.segs)]
         ends = until_the_next([event.span() for event in events])
-        return cue_updates([Cue(event.span()[0], end, event.runs()) for event, end in zip(events, ends, strict=True)])
+        cues = [Cue(event.span()[0], end, event.runs()) for event, end in zip(events, ends, strict=True)]
+        return unless_missed(cue_updates(cues), message)
