@@ -38,6 +38,7 @@ def subtitles(request):
         lambda text: text.replace("\n\n2", "\n2").replace("\n\n3", "\n3"),
         lambda text: text.replace("left\n", "left\n\n").rstrip(),
         lambda text: text.replace(" --> ", "\t-->\t").replace("WEBVTT", "webvtt"),
+        lambda text: text.replace(" ", "\xa0"),
     ],
 )
 @pytest.mark.parametrize("size", [1, 1000])
@@ -105,6 +106,7 @@ def test_subtitles_fed_line_by_line_are_refused():
         "{name}: {text}\n",
         "{name}:\t{text}\r\n\r\n",
         "  {name} : {text}\n",
+        "\x1b[32m{name}:\x1b[0m\xa0{text}\n",
         "**{name}:** {text}\n",
         "[{name}]: {text}\n",
         "{name}:\n{text}\n",
@@ -119,7 +121,8 @@ def test_subtitles_fed_line_by_line_are_refused():
     ],
 )
 @pytest.mark.parametrize(
-    "names", [("A", "B"), ("Speaker 1", "Speaker 2"), ("Dr. Ann Lee", "Zoë van Dam"), ("agent", "bob"), ("JO", "AL")]
+    "names",
+    [("A", "B"), ("Speaker 1", "Speaker 2"), ("Dr. Ann Lee", "Zoë van Dam"), ("agent", "bob"), ("JO", "E\u0301VA")],
 )
 def test_a_transcript_however_it_is_typed(layout, names):
     turns = [(names[0], "so did you go"), (names[1], "yes at 10:30 i said: no"), (names[0], "oh")]
@@ -305,3 +308,13 @@ def test_a_jobs_channels_come_out_in_the_order_spoken():
 def test_an_unfinished_job_is_named():
     with pytest.raises(InputError, match="processing"):
         list(read_updates([b'{"id": "a", "status": "processing", "audio_url": "x", "text": null}']))
+
+
+def test_speech_may_follow_a_document(subtitles):
+    assert " ".join(texts(fed([subtitles("we left"), "system_status: fine"]))) == "we left system_status: fine"
+
+
+def test_an_empty_segment_costs_nothing_but_words_under_another_key_are_named():
+    assert said([{"segments": [{"text": None, "start": None}, {"text": "hello"}]}]) == "hello"
+    with pytest.raises(InputError, match="segment 1"):
+        spoken([{"segments": [{"content": "well"}, {"text": "hello"}]}])

@@ -108,3 +108,10 @@ def test_input_of_the_wrong_kind_is_refused_whole(read, data, cause):
 
 def test_format_text_takes_anything_as_speech(read):
     assert words_of(read('{"a": 1}', format="text")[0]) == ['{"a":', "1}"]
+
+
+def test_a_message_cut_anywhere_takes_no_other_with_it(read):
+    whole = json.dumps({"words": [{"word": "it's", "start": 1}, "a"], "final": True})
+    for length in range(1, len(whole)):
+        events, problems = read(f'{{"text": "tell me"}}\n{whole[:length]}\n{{"text": "a"}}\n{{"text": "joke"}}\n')
+        assert (words_of(events), len(problems)) == (["tell", "me", "a", "joke"], 1), whole[:length]

@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise
 from operator import or_
 from types import GenericAlias, UnionType
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, cast, get_args, get_origin
+from unicodedata import normalize
 
 from msgspec import Meta, Struct, ValidationError, convert, defstruct, field, structs
 
@@ -160,7 +161,7 @@ def spread(words: list[Word], start: float | None, end: float | None, speaker: s
     """Shares a phrase's time among its words, by their length."""
     if start is None or end is None or not words:
         return [Word(word.text, start, end, None, speaker or word.speaker) for word in words]
-    letters = [0, *accumulate(len(word.text) + 1 for word in words)]
+    letters = [0, *accumulate(len(normalize("NFC", word.text)) + 1 for word in words)]
     times = [round(1000 * (start + (end - start) * spoken / letters[-1])) / 1000 for spoken in letters]
     spans = zip(words, pairwise(times), strict=True)
     return [Word(word.text, *span, None, speaker or word.speaker, True) for word, span in spans]

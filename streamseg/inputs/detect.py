@@ -1,7 +1,6 @@
 """The one place that tells formats apart, for the pipe, MQTT and Python alike."""
 
 import re
-from typing import Any
 
 from streamseg.errors import InputError
 from streamseg.inputs.base import Decoder, Message
@@ -10,21 +9,26 @@ from streamseg.inputs.formats.native import KEYS, LOOKS_PARTIAL, Native, Text
 from streamseg.inputs.formats.subtitles import HEADER, TIMING, Subtitles
 from streamseg.inputs.formats.transcript import Transcript, is_transcript
 from streamseg.inputs.formats.whisper_streaming import LINE
-from streamseg.inputs.unknown import carries_words, is_partial, provider_error
+from streamseg.inputs.unknown import TELLING_KEYS, carries_words, is_partial, provider_error
 
 SAMPLE_CHARS = 1 << 14
 AS_SPEECH = "or read it as speech with --format text"
 
 # A brace opens JSON, unless it is a tag such as {laughs}. A bracket does so only before a value.
-JSON = re.compile(r"""\{(?![^{}"':\n]*[^\s{}"':][^{}"':\n]*\})|\[\s*(?:[{\["]|-?\d[\d.]*\s*,|\]\s*\Z)""")
+JSON = re.compile(r"""\{(?![^\S\n]*+[^{}"':\n]++\})|\[\s*(?:[{\["]|-?\d[\d.]*\s*,|\]\s*\Z)""")
 JSON_IN_TEXT = re.compile(r"""(?<![^\s}\]])\[?\{(?:\s*["']|[^\S\n]*\n)""")
 TOPIC_THEN_MAP = re.compile(r"""(\S+)[ \t]+(?=\{\s*["'}])""")  # as `mosquitto_sub -v` prints
 # Openings that the next characters could turn into something other than plain speech.
 _UNDECIDED = re.compile(
-    r"""\S*|\S+[ \t]+(?:[\[(\d]\S*)?|\S+[ \t]+\{\s*|\{[^}"\n]{0,60}|[-\d\s\[\]():;.,>s]*|\[\S*\s+|(?:[^\sa-z]\S*[ \t]+){1,4}\S*"""
-    r"""|(?:\d+\s+)?[\[\d][^\n]{0,12}:(?:[^\n]*\n\s*+){0,8}[^\n]*"""
-    r"""|[^\n:]{1,40}:(?:[^\n]{0,2000}\n\s*+){0,3}[^\n]{0,2000}"""
+    r"""  \S* | \S+[ \t]+ (?: [\[(\d]\S* | \{\s* )?                     # a topic, or a name before its stamp
+        | \{[^}"\n]{0,60} | \[\S*\s+ | [-\d\s\[\]():;.,>s]*             # JSON, a tag, or times
+        | (?:[^\sa-z]\S*[ \t]+){1,4} \S*                                # a name
+        | (?:\d+\s+)? [\[\d][^\n]{0,12}: (?:[^\n]*\n\s*+){0,8} [^\n]*   # the first lines after a stamp
+        | [^\n:]{1,40}: (?:[^\n]{0,2000}\n\s*+){0,3} [^\n]{0,2000}      # and after a label
+    """,
+    re.VERBOSE,
 )
+_NOT_IN_PLAIN_SPEECH = re.compile(r"[\d:;|\t<\[({\x1b]|,\S")
 _COLUMN = r"""(?:^|[,;|\t])[ ]?"?(?:{})"?(?=[,;|\t]|\r?$)"""
 _TABLE = "".join(
     rf"(?=[^\n]{{0,200}}?{_COLUMN.format(names)})"
@@ -43,6 +47,8 @@ _COLUMNS_OPENING = re.compile(r";;|\d[\d.]*+\s++\d|\S++\s++\S++\s++\d*+\.\d")
 _CTM_LINE = re.compile(r"\s*\S+\s+(?P<channel>\S+)\s+\d*\.\d+\s+\d*\.\d+\s+\S+(?:\s+\S+){0,3}\s*")
 _CONTROL_KEYS = frozenset({"end_of_turn", "stream", "seq"})
 _FOREIGN_FLAGS = frozenset({"is_final", "isFinal", "is_partial", "isPartial", "interim", "message_type"})
+# The keys and types of native messages with fields of their own. Asking every format would take five times as long.
+_native_shapes: set[tuple[object, ...]] = set()
 
 
 def is_msgpack_map(data: bytes) -> bool:
@@ -60,6 +66,8 @@ def is_undecided(opening: str) -> bool:
 def text_format(text: str) -> type[Decoder]:
     """The format of text that is not JSON. Raises for one whose numbers or markup would be taken for speech."""
     text = text.lstrip()[:SAMPLE_CHARS]
+    if not _NOT_IN_PLAIN_SPEECH.search(text) and text[:6].lower() not in ("webvtt", "detect"):  # the quick way
+        return Text
     if found := _ANY_UNREADABLE.match(text):
         name = list(_UNREADABLE)[(found.lastindex or 1) - 1]
         raise InputError(f"the input looks like {name}; save it as text, SRT, WebVTT or JSON, {AS_SPEECH}")
@@ -86,15 +94,18 @@ def _columns(text: str) -> str:
 
 def message_format(message: Message, decoder: Decoder, forced: type[Decoder] | None) -> type[Decoder] | None:
     """The format of a map on a stream that has so far had `decoder`. None for housekeeping."""
-    current: Any = type(decoder)
-    if decoder.accepts(message):
-        return type(decoder)
+    current = forced or type(decoder)
+    if isinstance(decoder, current) and decoder.accepts(message):
+        return current
     if (KEYS if forced in (None, Native) else _CONTROL_KEYS).issuperset(message):
+        return Native
+    shape = (*message, *map(type, message.values())) if current is Native else ()
+    if shape in _native_shapes:
         return Native
     if error := provider_error(message):
         raise InputError(f"the recogniser reports an error: {error}")
     if current.claims(message):
-        return type(decoder)
+        return current
     claimants = [] if forced else [kind for kind in decoders().values() if kind.claims(message)]
     if len(claimants) > 1:
         raise InputError(f"the message could be {' or '.join(k.name for k in claimants)}; say which with --format")
@@ -112,6 +123,16 @@ def message_format(message: Message, decoder: Decoder, forced: type[Decoder] | N
     if message.get("text") or message.get("words") or not (has_words or KEYS.isdisjoint(message)):
         if not forced and "final" not in message and (is_partial(message) or not _FOREIGN_FLAGS.isdisjoint(message)):
             raise InputError(LOOKS_PARTIAL)
+        if shape and has_words and not forced and len(_native_shapes) < 256 and _has_inert_extras(message):
+            _native_shapes.add(shape)
         return Native
     keys = ", ".join(f"{key!a:.24}" for key in list(message)[:4])
     raise InputError(f"no known format has the keys {keys}; name its words' key with --text-key, or a --format")
+
+
+def _has_inert_extras(message: Message) -> bool:
+    """Whether no other values under its foreign keys could make it anything but native."""
+    extras = message.keys() - KEYS
+    telling = not extras.isdisjoint(TELLING_KEYS) or ("start" in extras and "words" in message)
+    plain = all(type(message[key]) in (int, float, str) and not carries_words({key: "a"}) for key in extras)
+    return plain and not telling and len(str(extras)) < 1024

@@ -14,10 +14,10 @@ from streamseg.inputs.formats import hermes
 from streamseg.inputs.formats.native import Native, Text, text_updates
 from streamseg.inputs.formats.transcript import Transcript
 from streamseg.inputs.formats.vosk import Vosk
-from streamseg.inputs.formats.whisper import Whisper, is_segment
+from streamseg.inputs.formats.whisper import Whisper, are_segments
 from streamseg.inputs.objects import plain
 from streamseg.inputs.payload import ARRAY, Told, checked, parse
-from streamseg.inputs.unknown import by_text_key, checked_meta, is_partial
+from streamseg.inputs.unknown import by_text_key, checked_meta
 from streamseg.options import Options
 
 DEFAULT_STREAM = "default"
@@ -106,7 +106,7 @@ class Router:
         kind = self.forced or (text.kind if isinstance(text, Told) else text_format(text))
         if kind is Text and type(decoder) is Transcript:  # a line of it need not show what it is
             kind = Transcript
-        reader = decoder if kind in (type(decoder), Text) else kind()
+        reader = decoder if kind is type(decoder) or (kind is Text and decoder.layout != "document") else kind()
         if (updates := reader.decode_text(text)) is None:
             updates = text_updates(text, self._options.turn_per_line)
         elif kind is Transcript and self._options.turn_per_line:
@@ -139,12 +139,7 @@ class Router:
             raise InputError('an array must hold segments or messages; send bare words as {"words": [...]}')
         if len({self.address(item, topic) for item in maps}) > 1:
             raise InputError("an array holds messages of several streams; send them one by one, as `jq -c '.[]'` does")
-        if (
-            maps
-            and self.forced in (None, Whisper)
-            and not self._options.text_key
-            and all(is_segment(item) and not is_partial(item) for item in maps)
-        ):
+        if self.forced in (None, Whisper) and not self._options.text_key and are_segments(maps):
             return _hand_over(decoder, reader := Whisper(), _decoded(reader, {"segments": maps}, topic))
         decoder, updates = deepcopy(decoder), []
         for number, item in enumerate(maps, 1):

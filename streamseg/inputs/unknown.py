@@ -34,6 +34,7 @@ _CAUSE_KEYS = (
     "text",
     "code",
 )
+TELLING_KEYS = _ERROR_KEYS | set(_KIND_KEYS)  # their values say what a message is
 _NATIVE_KEYS = ("end_of_turn", "speaker", "start", "end", "duration")
 
 

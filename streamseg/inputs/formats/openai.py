@@ -1,8 +1,8 @@
 """OpenAI: realtime transcription and translation, and the streamed transcription of a file.
 
 Realtime items may complete out of order, so later ones wait their turn in `items`. One that holds
-others up is closed as it stands. `released` then remembers its words, and if more of it comes, it joins
-the queue again with the rest.
+others up is closed as it stands. It moves to `released`, and if more of it comes, it joins the queue
+again with the words that it has not yet given.
 """
 
 from itertools import dropwhile
@@ -63,7 +63,8 @@ class Item(Struct):
     start: float | None = None
     end: float | None = None
     segments: list[Word] = []  # final words that come before `text`, and are not yet out
-    segmented: bool = False  # its segments give its words, which its completion only repeats
+    segmented: bool = False
+    given: str = ""  # its words that are final, which its completion will repeat
     sent: int = 0  # how much of `text` has gone out as a partial
 
 
@@ -71,7 +72,7 @@ class OpenAI(Decoder):
     name: ClassVar[str] = "openai"
     envelope: ClassVar[tuple[str, ...]] = ("event_id",)
     items: dict[str, Item] = {}  # in the order spoken
-    released: dict[str, Item] = {}  # the latest that were closed before they completed, with the text that is out
+    released: dict[str, Item] = {}  # the latest that were closed before they completed
     completed: str = ""  # the latest that has completed
 
     @staticmethod
@@ -101,19 +102,23 @@ class OpenAI(Decoder):
 
     def _take(self, step: str, event: ServerEvent) -> None:
         key = str(event.item_id)
-        earlier = self.released.get(key) or Item()
-        item = self.items.get(key) or Item(segmented=earlier.segmented)
+        item = self.items.get(key) or self.released.get(key) or Item()
         if step == "delta":
             item.text = appended(item.text, event.delta)
         elif step == "segment":
             if key and key == self.completed:
                 return
+            if len(item.given) > MAX_PAYLOAD_BYTES:
+                raise InputError(f"an item's text is longer than the limit of {MAX_PAYLOAD_BYTES} characters")
             words = phrase(event.text, [], event.start, event.end, label(event.speaker))
-            item.segments += words if item.segmented else unsaid(words, split_words(earlier.text))
-            item.text, item.sent, item.segmented = "", 0, True
-        elif step == "completed" and not item.segmented:
-            words = split_words(event.transcript or event.text)
-            item.text = " ".join([word.text for word in unsaid(words, split_words(earlier.text))])
+            words = words if item.segmented else unsaid(words, split_words(item.given))
+            item.segments += words
+            item.text, item.sent, item.segmented, item.given = "", 0, True, f"{item.given} {_text(words)}"
+        elif step == "completed":
+            words = unsaid(split_words(event.transcript or event.text), split_words(item.given))
+            # After segments, the whole text may name their speakers.
+            item.text = _text([word for word in words if not (item.segmented and word.text.endswith(":"))])
+        self.released.pop(key, None)
         item.done |= step in ("completed", "failed")
         item.start = item.start if event.audio_start_ms is None else event.audio_start_ms / 1000
         item.end = item.end if event.audio_end_ms is None else event.audio_end_ms / 1000
@@ -138,11 +143,12 @@ class OpenAI(Decoder):
         return updates
 
     def _close(self, key: str) -> Update:
-        item, earlier = self.items.pop(key), self.released.pop(key, Item())
+        item = self.items.pop(key)
         if item.done:
             self.completed = key
         else:
-            self.released[key] = Item(f"{earlier.text} {item.text}"[-MAX_PAYLOAD_BYTES:], segmented=item.segmented)
+            given = f"{item.given} {item.text}"[-MAX_PAYLOAD_BYTES:]
+            self.released[key] = Item(expected=item.expected, segmented=item.segmented, given=given)
             if len(self.released) > REMEMBERED_ITEMS:
                 del self.released[next(iter(self.released))]
         words = phrase(item.text, [], item.start, item.end) if item.end else split_words(item.text)
@@ -163,9 +169,11 @@ class OpenAI(Decoder):
 
 
 def _require_keys(kind: str, message: Message) -> None:
-    for key in (
-        _WORDS_UNDER.get(kind.rpartition(".")[2]),
-        None if kind.startswith((_FILE, _TRANSLATION)) else "item_id",
-    ):
-        if key and key not in message:
+    keys = [] if kind.startswith((_FILE, _TRANSLATION)) else ["item_id"]
+    for key in [*keys, _WORDS_UNDER.get(kind.rpartition(".")[2], "type")]:
+        if key not in message:
             raise InputError(f"bad openai message: {kind} has no `{key}`")
+
+
+def _text(words: list[Word]) -> str:
+    return " ".join([word.text for word in words])

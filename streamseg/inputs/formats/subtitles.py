@@ -17,8 +17,9 @@ TOUCHING_SECONDS = 0.1  # cues this close follow on without a break, and one thi
 
 HEADER = re.compile(r"WEBVTT(?!\S)", re.IGNORECASE)
 _STAMP = r"\d{1,4}:\d\d?(?::\d\d?)?(?:[.,:]\d{1,3})?"
+_GAP = r"[^\S\n]"
 # The whole line: with speech after it, it is Whisper's console.
-TIMING = re.compile(rf"^[ \t]*{_STAMP}[ \t]*--?>[ \t]*{_STAMP}(?:[ \t]+\w+:\S+)*[ \t]*\r?$", re.MULTILINE)
+TIMING = re.compile(rf"^{_GAP}*{_STAMP}{_GAP}*--?>{_GAP}*{_STAMP}(?:{_GAP}+\w+:\S+)*{_GAP}*$", re.MULTILINE)
 _BROKEN_TIMING = re.compile(r"^\d\S{0,16}:\S.{0,40}[-–—=] ?>.*|^\d+:\d\d:\d\d[,.]\d+\W+\d+:\d\d:\d\d.*", re.MULTILINE)
 _NOT_A_CUE = re.compile(r"(?:NOTE|STYLE|REGION)(?!\S)")
 _TAG = re.compile(
@@ -26,6 +27,7 @@ _TAG = re.compile(
     r"|</?(?:[ibusvc]|font|span|lang|ruby|rt)(?:[. \t][^<>\n]*)?>|\{\\[^{}\n]*\}|[\u2060\u200e\u200f\ufeff]",
     re.IGNORECASE,
 )
+_SPACES = str.maketrans("\t\xa0", "  ")
 _ENTITY = re.compile(r"&#?\w{1,8};")
 
 
@@ -40,7 +42,7 @@ class Subtitles(Decoder):
     layout: ClassVar[Layout] = "document"
 
     def decode_text(self, text: str) -> list[Update]:
-        text = "\n".join(line.replace("\t", " ").strip(" \ufeff") for line in re.split(r"\r*\n|\r", text)).strip()
+        text = "\n".join(line.translate(_SPACES).strip(" \ufeff") for line in re.split(r"\r{0,2}\n|\r", text)).strip()
         text = re.sub(r"\n{3,}", "\n\n", text) + "\n"
         if not text.strip():
             return []

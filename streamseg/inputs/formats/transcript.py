@@ -12,15 +12,23 @@ from streamseg.inputs.phrases import WORD_SECONDS, continues
 MAX_HELD_WORDS = 2000
 SAMPLE_LINES = 60
 # What the two programs print beside their results.
-_LOG = re.compile(r"(?:whisper|ggml|output|system)_\w+ ?:|main: |Detect(?:ing language using|ed language:? \S+$)")
+_LOG = re.compile(
+    r"(?:whisper|ggml)_\w+ ?: |system_info: |output_\w+: saving|main: processing"
+    r"|Detect(?:ing language using|ed language: \S+$)"
+)
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # whisper.cpp can colour words by their confidence
 _SPEAKER_TURN = "[SPEAKER_TURN]"
 
 
+def _cleaned(row: str) -> str:
+    return _COLOUR.sub("", row).replace("\xa0", " ").strip()
+
+
 def is_transcript(text: str) -> bool:
-    rows = [row for row in map(str.strip, text.split("\n", 4 * SAMPLE_LINES)) if row][:SAMPLE_LINES]
+    rows = [row for row in map(_cleaned, text.split("\n", 4 * SAMPLE_LINES)) if row][:SAMPLE_LINES]
     lines = [read_label(read_stamp(row)) for row in rows]
     marked = [line for line in lines if line.marked]
-    if rows and _LOG.match(rows[0]) and not rows[0].startswith("main"):
+    if rows and _LOG.match(rows[0]):
         return True
     if not marked or not any(line.text.strip() for line in lines):
         return False
@@ -53,7 +61,7 @@ class Transcript(Decoder):
         rows = text.splitlines()
         for row in rows:
             split_words(row)  # refuses a long word before anything changes
-        return [update for row in rows for update in self._row(row.strip())]
+        return [update for row in rows for update in self._row(_cleaned(row))]
 
     def _row(self, row: str) -> list[Update]:
         if not row:  # as in plain text; between stamps it is only layout

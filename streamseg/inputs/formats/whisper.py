@@ -5,6 +5,7 @@ APIs and YouTube's transcript lists. They differ only in the names of their keys
 """
 
 import re
+from itertools import pairwise
 from typing import Any, ClassVar
 
 from msgspec import Struct, field, structs
@@ -14,15 +15,17 @@ from streamseg.events import Update, Word
 from streamseg.inputs.base import Decoder, Message, Name, Time, first, join_pieces, label, load, seconds, tidy
 from streamseg.inputs.formats import assemblyai
 from streamseg.inputs.phrases import continues, in_seconds, phrase, until_the_next, with_speakers
-from streamseg.inputs.unknown import is_partial
+from streamseg.inputs.unknown import carries_words, is_partial
 
 _LISTS = ("segments", "chunks", "transcription", "snippets")
+_TIME_KEYS = frozenset({"start", "start_time", "offset", "offsets", "timestamp"})
+_MESSAGE_KEYS = frozenset({"final", "end_of_turn", "meta", "type", "segment", "emission_time", "siteId", "is_final"})
 _SPECIAL_TOKEN = re.compile(r"\[_\w+\]|<\|[^|]*\|>")
 
 
 class Offsets(Struct, gc=False):
-    start: Time = field(name="from")
-    end: Time = field(name="to")
+    start: Time | None = field(default=None, name="from")
+    end: Time | None = field(default=None, name="to")
 
 
 class Entry(Struct):
@@ -53,7 +56,8 @@ class Entry(Struct):
 
     def span(self) -> tuple[float | None, float | None]:
         if self.offsets:
-            return self.offsets.start / 1000, self.offsets.end / 1000
+            start, end = self.offsets.start, self.offsets.end
+            return start and start / 1000, end and end / 1000
         if isinstance(self.timestamp, list) and len(self.timestamp) == 2:
             return self.timestamp[0], self.timestamp[1]
         start = seconds(next((time for time in (self.start, self.start_time, self.offset) if time is not None), None))
@@ -94,21 +98,14 @@ class Whisper(Decoder):
         return telling and not is_partial(message)
 
     def decode(self, message: Message, topic: str) -> list[Update]:
-        document = load(message, Document)
-        cpp = [] if isinstance(document.transcription, str) else document.transcription
-        parts: list[Part] = document.segments or document.chunks or document.snippets or list(cpp)
-        if document.words or not parts:  # the hosted API lists its words beside its segments
-            text = document.text or " ".join([part.said or "" for part in parts])
-            parts = [structs.replace(document, text=text)]
+        parts = _parts(message)
         spans = [part.span() for part in parts]
         # Only captions have a duration and no end.
         ends = until_the_next(spans) if parts[0].duration and parts[0].end is None else [end for _, end in spans]
         words: list[Word] = []
         turn_ends = []
         pieces = _are_pieces(parts)
-        for index, (part, (start, _), end) in enumerate(zip(parts, spans, ends, strict=True)):
-            if part.said is None and not part.words:
-                raise InputError(f"segment {index + 1} has no `text` or `words`; rename the key that holds its words")
+        for part, (start, _), end in zip(parts, spans, ends, strict=True):
             fresh = phrase(part.said or "", _timed_words(part), start, end, part.who)
             if pieces and words and fresh and continues(words[-1].text, part.said or ""):
                 rest = fresh.pop(0)
@@ -117,15 +114,31 @@ class Whisper(Decoder):
             if part.speaker_turn_next:
                 turn_ends.append(len(words))
         words = in_seconds(with_speakers(words, None))
-        turns = [Update(words[a:b], end_of_turn=True) for a, b in zip([0, *turn_ends], turn_ends, strict=False)]
+        turns = [Update(words[a:b], end_of_turn=True) for a, b in pairwise([0, *turn_ends])]
         return [*turns, Update(words[turn_ends[-1] :] if turn_ends else words)]
 
 
-def is_segment(item: Message) -> bool:
-    """Whether an item of an array is a timed segment or word, and no message with a meaning of its own."""
-    timed = not item.keys().isdisjoint(("start", "start_time", "offset", "offsets", "timestamp"))
-    other = ("final", "end_of_turn", "meta", "type", "segment", "emission_time", "siteId", "is_final", "isFinal")
-    return timed and ("text" in item or "word" in item) and item.keys().isdisjoint(other)
+def _parts(message: Message) -> list[Part]:
+    document = load(message, Document)
+    key = next((key for key in _LISTS if isinstance(message.get(key), list) and message[key]), None)
+    parts: list[Part] = getattr(document, key) if key else []
+    if document.words or not key:  # the hosted API lists its words beside its segments
+        text = document.text or " ".join([part.said or "" for part in parts])
+        if not text and isinstance(document.transcription, str):
+            text = document.transcription
+        return [structs.replace(document, text=text)]
+    wordless = [number for number, part in enumerate(parts) if part.said is None and not part.words]
+    for number in wordless:
+        if len(wordless) == len(parts) or carries_words(message[key][number]):
+            raise InputError(f"segment {number + 1} has no `text` or `words`; rename the key that holds its words")
+    return parts
+
+
+def are_segments(items: list[Message]) -> bool:
+    """Whether an array holds timed segments or words, and no message with a meaning of its own."""
+    return any("text" in item or "word" in item for item in items) and all(
+        not _TIME_KEYS.isdisjoint(item) and _MESSAGE_KEYS.isdisjoint(item) and not is_partial(item) for item in items
+    )
 
 
 def _are_pieces(parts: list[Part]) -> bool:

@@ -50,7 +50,10 @@ class WhisperLive(Decoder):
 
     def decode(self, message: Message, topic: str) -> list[Update]:
         response = load(message, Response)
-        new_session = message.get("message") == "SERVER_READY" or self.uid not in (None, response.uid)
+        restarted = (
+            max((part.start for part in response.segments if part.start is not None), default=inf) < self.settled
+        )
+        new_session = restarted or message.get("message") == "SERVER_READY" or self.uid not in (None, response.uid)
         settled = -inf if new_session else self.settled
         updates, guess = [Update(new_session=True)] if new_session else [], list[Word]()
         for part in response.segments:

@@ -4,6 +4,7 @@ import codecs
 import io
 from collections.abc import Iterator
 from itertools import takewhile
+from typing import cast
 
 from streamseg.errors import InputError
 from streamseg.inputs import detect
@@ -26,7 +27,7 @@ class Framer:
         """The frames that `data` completes. Empty data is the end of input."""
         self._bytes += data
         self._cursor.ended, self._cursor.silent = not data, False
-        return takewhile(bool, self._frames)  # type: ignore[arg-type]
+        return _until_it_waits(self._frames)
 
     @property
     def open_token(self) -> str:
@@ -36,7 +37,7 @@ class Framer:
     def close_token(self) -> Iterator[Frame]:
         """Takes the open token as it stands. If a word does go on, the rest is attached."""
         self._cursor.silent = True
-        return takewhile(bool, self._frames)  # type: ignore[arg-type]
+        return _until_it_waits(self._frames)
 
     def _all_frames(self) -> Frames:
         cursor, data = self._cursor, self._bytes
@@ -50,30 +51,38 @@ class Framer:
         while True:
             cursor.text, cursor.at = cursor.text[cursor.at :] + decode(bytes(data), cursor.ended), 0
             data.clear()
-            yield from takewhile(bool, frames)
+            yield from _until_it_waits(frames)
             yield None
 
     def _text_frames(self) -> Frames:
-        cursor, forced = self._cursor, self._forced
+        cursor = self._cursor
         while True:
             cursor.take(len(cursor.text) - len(opening := cursor.text.lstrip()))
-            if opening.count("\0", 0, 256) > 2 or opening.startswith(("\udcff\udcfe", "\udcfe\udcff")):
-                raise InputError("the input is not UTF-8 text: it looks like UTF-16, audio or a compressed file")
-            if forced and forced.layout != "maps":
-                kind = forced
-                break
             waits = not (cursor.ended or cursor.silent) and detect.is_undecided(opening)
-            topic = detect.TOPIC_THEN_MAP.match(opening)
-            topics = bool(topic and (forced or "/" in topic[1]) and opening[0] not in "{[")
-            is_json = detect.JSON.match(opening) and not (waits and '"' not in opening)
-            if topics or is_json or (forced not in (None, Native) and not waits):
+            if frames := self._choose(opening, waits):
                 cursor.open_token = ""
-                yield from json_frames(cursor, topics)
+                yield from frames
                 return
-            if not waits:
-                kind = Text if forced else detect.text_format(opening)
-                break
-            cursor.open_token = "" if is_json or opening in ("{", "[") else opening
+            cursor.open_token = "" if opening == "[" or detect.JSON.match(opening) else opening
             yield None
-        cursor.open_token = ""
-        yield from speech_frames(cursor, finds_json=forced is not Text) if kind is Text else whole_frames(cursor, kind)
+
+    def _choose(self, opening: str, waits: bool) -> Frames | None:
+        cursor, forced = self._cursor, self._forced
+        if opening.count("\0", 0, 256) > 2 or opening.startswith(("\udcff\udcfe", "\udcfe\udcff")):
+            raise InputError("the input is not UTF-8 text: it looks like UTF-16, audio or a compressed file")
+        if forced and forced.layout != "maps":
+            return speech_frames(cursor, finds_json=False) if forced is Text else whole_frames(cursor, forced)
+        if detect.JSON.match(opening) and (not waits or '"' in opening):
+            return json_frames(cursor, topics=False)
+        if (topic := detect.TOPIC_THEN_MAP.match(opening)) and (forced or "/" in topic[1]):
+            return json_frames(cursor, topics=True)
+        if waits:
+            return None
+        if forced not in (None, Native):
+            return json_frames(cursor, topics=False)
+        kind = Text if forced else detect.text_format(opening)
+        return speech_frames(cursor, finds_json=True) if kind is Text else whole_frames(cursor, kind)
+
+
+def _until_it_waits(frames: Frames) -> Iterator[Frame]:
+    return cast(Iterator[Frame], takewhile(bool, frames))

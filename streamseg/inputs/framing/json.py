@@ -11,6 +11,7 @@ from streamseg.limits import MAX_DOCUMENT_BYTES, MAX_WORD_CHARS
 _SPACE = re.compile(r"[\s\ufeff]*")
 _TOPIC = re.compile(r"([^\n{]+?)[ \t]+(?=\{)")
 _SKIP = re.compile(r"""(?:[^][{}"'\n]++|"(?:[^"\\\n]++|\\.)*+"|\n(?=[\s"}\]]))*+""")
+_AFTER_A_CUT = re.compile(r"\{.*\[\n(\{.*)\s*")  # a message cut just after a bracket takes the next for its list
 _STRING_END = {quote: re.compile(rf"(?:[^{quote}\\\n]++|\\.)*+") for quote in "\"'"}
 
 
@@ -44,38 +45,33 @@ def one_value(cursor: Cursor, topic: str = "") -> Frames:
         yield Frame(InputError(f"a message is longer than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB"), place)
         return
     yield (frame := _frame(text, place, topic))
-    cut_short, _, swallowed = text.partition("[\n{")
-    if (
-        isinstance(frame.content, InputError)
-        and "\n" not in cut_short + swallowed.rstrip()
-        and cut_short != text
-        and cut_short
-    ):
-        yield _frame("{" + swallowed, f"after {place}", topic)
+    if isinstance(frame.content, InputError) and (swallowed := _AFTER_A_CUT.fullmatch(text)):
+        yield _frame(swallowed[1], f"after {place}", topic)
 
 
 def _follow(cursor: Cursor) -> Generator[None, None, str | None]:
-    """Takes a value by following its brackets. One that is cut short ends where an unindented line starts."""
+    """Takes a value by following its brackets. None if it is past the limit.
+
+    One that is cut short ends where an unindented line starts, so that it takes no other with it. Some
+    printers do not indent, though, and show it by a line that ends in a bracket.
+    """
     parts: list[str] = []
-    size, depth, quote, printed, before = 0, 0, "", False, ""
+    size, depth, quote, unindented = 0, 0, "", False
+    head, tail = "", ""  # the first and the latest characters
     while True:
         text, at, done = cursor.text, cursor.at, False
+        head = (head + text[at : at + 2])[:2]
         while not done:
             at = _end(_STRING_END[quote] if quote else _SKIP, text, at)
             sign = text[at : at + 1]
             if not sign or (at + 1 == len(text) and sign == ("\\" if quote else "\n")):
-                break
+                break  # the next character decides
             if quote:
                 quote, done = "", sign != quote
             elif sign == "\n":
-                last = (before + text[max(cursor.at, at - 80) : at]).rstrip()[-1:]
-                # Some printers do not indent. They show it by a bracket at the end of a line.
-                printed = (
-                    printed
-                    or last in "[{"
-                    or bool(re.match(r"\[|\{\s*\n", "".join(parts[:8]) + text[cursor.at : cursor.at + 8]))
-                )
-                done = not (printed and last in "[,:")
+                last = (tail + text[max(cursor.at, at - 80) : at]).rstrip()[-1:]
+                unindented |= last == "[" or head == "{\n" or head[0] == "["
+                done = not (unindented and last in "[,:")
             elif sign in "\"'":
                 quote = sign
             else:
@@ -84,7 +80,7 @@ def _follow(cursor: Cursor) -> Generator[None, None, str | None]:
             at += not (done and sign == "\n")
         size += len(part := cursor.take(at))
         parts += [part] if part and size <= MAX_DOCUMENT_BYTES else []
-        before = (before + part[-80:])[-80:]
+        tail = (tail + part[-80:])[-80:]
         if done or cursor.ended:
             return "".join(parts) if size <= MAX_DOCUMENT_BYTES else None
         yield None

@@ -41,18 +41,15 @@ def speech_frames(cursor: Cursor, finds_json: bool) -> Frames:
             whole = len(rest)
         if text := (yield from _repaired(cursor.take(cursor.at + whole), line)):
             last = len(_last_token(text))
-            if sent and not text[0].isspace():
+            if sent and not text[0].isspace():  # the rest of a word
                 piece = text.split(None, 1)[0]
-                if sent <= MAX_WORD_CHARS:
-                    yield Frame(
-                        InputError(_TOO_LONG) if sent + len(piece) > MAX_WORD_CHARS else Update(attach=piece), place
-                    )
+                if sent + len(piece) <= MAX_WORD_CHARS:
+                    yield Frame(Update(attach=piece), place)
+                elif sent <= MAX_WORD_CHARS:
+                    yield Frame(InputError(_TOO_LONG), place)
                 text = text[len(piece) :]
             sent = last if text else sent + last
-            if len(text) > MAX_WORD_CHARS and max(map(len, text.split()), default=0) > MAX_WORD_CHARS:
-                for word in _LONG_WORD.finditer(text):
-                    yield Frame(InputError(_TOO_LONG), f"line {line + text.count(chr(10), 0, word.start())}")
-                text = _LONG_WORD.sub("", text)
+            text = yield from _without_long_words(text, line)
             yield Frame(Told(text := before + text), place)
             before = "\n" if "\n" in text[len(text.rstrip()) :] else ""
         if opening:  # JSON is never speech. It may follow a log line, or half a message as `tail` leaves it.
@@ -86,3 +83,12 @@ def _repaired(text: str, first_line: int) -> Generator[Frame, None, str]:
         if _BAD_BYTES.search(line):
             yield Frame(InputError("bytes that are not UTF-8 were replaced by \ufffd"), f"line {number}")
     return _BAD_BYTES.sub("\ufffd", text).replace("\ufeff", "")
+
+
+def _without_long_words(text: str, first_line: int) -> Generator[Frame, None, str]:
+    if len(text) <= MAX_WORD_CHARS or max(map(len, text.split()), default=0) <= MAX_WORD_CHARS:
+        return text
+    for word in _LONG_WORD.finditer(text):
+        line = first_line + text.count("\n", 0, word.start())
+        yield Frame(InputError(_TOO_LONG), f"line {line}")
+    return _LONG_WORD.sub("", text)
