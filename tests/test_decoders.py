@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import msgspec
 import numpy as np
 import pytest
+import readers
 from helpers import DATA, fed, texts, words_of
 from piping import piped
 from reading import said, timed
@@ -411,3 +412,39 @@ def test_the_sdks_own_objects():
     for given in (segment, [segment], iter([segment]), event, result):
         assert [(event.text, event.start, event.end) for event in fed([given])] == [("$3.50", 0, 1)]
     assert texts(fed([flux])) == ["$3"]
+
+
+def test_a_completion_adds_only_what_its_segments_lacked():
+    segment = item("segment", "a", text="i rang", speaker="A", start=0, end=1)
+    assert said([segment, item("completed", "a", transcript="A: I rang the shop")]) == "i rang the shop"
+    assert said([item("completed", "a", transcript="I rang"), segment]) == "I rang"
+
+
+def test_held_words_survive_a_restart_with_another_format():
+    router = Router(Options(format="vosk"))
+    decoder = router.restore_decoder("openai", {"items": {"a": {}, "b": {"text": "see you", "done": True}}})
+    decoder, updates = router.decode(decoder, {"partial": "so"}, "")
+    assert (decoder.name, keys_of(updates)) == ("vosk", ["see", "you", "so"])
+
+
+def test_the_benchmark_times_every_reader_on_input_that_it_reads_right():
+    phrases = readers.speech(200)
+    assert {name.partition(",")[0] for name in readers.WRITERS} == formats.decoders().keys()
+    for name in readers.WRITERS:
+        words = readers.final_words(name, readers.written(name, phrases))
+        assert " ".join(map(fold, words)) == " ".join(phrase.text for phrase in phrases), name
+
+
+def test_a_familiar_shape_with_another_value_is_looked_at_again():
+    assert (
+        said([{"text": "so", "sent": 1.5}, {"text": "on", "sent": 2.5}, {"text": "it", "kind": "final"}]) == "so on it"
+    )
+    with pytest.raises(InputError, match="partial"):
+        said([{"text": "so", "kind": "partial"}])
+
+
+def test_whisper_live_may_start_its_clock_again():
+    def message(start, text):
+        return {"uid": "u", "segments": [{"start": start, "end": start + 1, "text": text, "completed": True}]}
+
+    assert said([message(9, "one"), message(9, "one"), message(0, "two")]) == "one two"
