@@ -443,3 +443,37 @@ def test_with_details_only_a_partial_without_times_waits():
 def test_estimated_times_do_not_make_a_final_a_repeat():
     assert sent(2 * [(0, said("thank you", 1, rough=True))]) == "thank you thank you"
     assert sent(2 * [(100, said("thank you", 1))]) == "thank you"
+
+
+def test_a_final_that_changes_only_times_sends_no_correction():
+    assert corrections(fed([timed(SAID, 1, final=False), timed(SAID, 1.05)])) == []
+
+
+def test_a_final_corrects_the_speaker_word_by_word():
+    final = {"words": [{"word": word, "speaker": "B"} for word in SAID.split()]}
+    assert {event.speaker for event in corrections(fed([partial(SAID), final]))} == {"B"}
+
+
+def test_a_filler_that_a_final_makes_a_word_comes_out_as_a_segment():
+    events = play([(0, timed("uh", 20, final=False)), (7, timed("a", 20))], drop_fillers=True)
+    assert [(event.type, event.index, event.text) for event in events] == [("segment", 0, "a")]
+
+
+@pytest.mark.parametrize(
+    ("options", "before", "after"),
+    [
+        ({}, timed("the shop is shut", 1), timed("the shop is shut", 1)),
+        ({}, {"words": [{"word": "hello", "speaker": "A"}]}, partial(SAID)),
+        ({"corrections": False}, partial("i cold her") | {"end_of_turn": True}, {"text": "i called her"}),
+        ({"interim": True}, partial("i called"), partial("i called")),
+        ({"finals_only": True}, partial("i called"), {}),
+    ],
+)
+def test_what_a_stream_has_noted_survives_a_snapshot(options, before, after):
+    engine, restored = (Engine(Segmenter(**options)._engine.settings) for _ in range(2))
+    engine.feed(before, 0.0)
+    engine.drain()
+    restored.restore(engine.save(engine.source()), 0.0)
+    for each in (engine, restored):
+        each.feed(after, 0.0)
+    assert (restored.drain(), restored.source().deadline) == (engine.drain(), engine.source().deadline)

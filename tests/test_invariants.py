@@ -177,3 +177,23 @@ def test_max_words_cuts_at_the_best_gap(model):
     assert (first.reason, first.score) == ("max_words", max(scores[:12]))
     assert events[events.index(first) - 1].word == 11
     assert len(texts(events)) >= 4
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_wrong_guesses_leave_no_trace_in_the_scores(model, seed):
+    words, options = speech(150, seed), {"model": model, "threshold": 1.0, "max_words": 200, "decisions": True}
+    segmenter, events = Segmenter(**options), []
+    for message in growing(random.Random(seed), words, wrong_tail=3):
+        events += segmenter.feed(message)
+    latest = {event.word: event for event in events + segmenter.end_turn() if event.type == "decision"}
+    assert list(latest.values()) == [event for event in pushed(words, **options) if event.type == "decision"]
+
+
+def test_only_a_turn_with_words_ends():
+    events = fed(["hello\n\n", {"end_of_turn": True}, "goodbye\n\n", {"end_of_turn": True}], turn_ends=True)
+    assert [(event.type, event.last) for event in events] == [
+        ("segment", 0),
+        ("turn_end", 0),
+        ("segment", 1),
+        ("turn_end", 1),
+    ]
