@@ -11,8 +11,9 @@ from math import inf
 from msgspec import Raw, structs
 
 from streamseg import snapshots
+from streamseg.core.feeder import Tally
 from streamseg.core.settings import Settings
-from streamseg.core.stream import Stream, Tally
+from streamseg.core.stream import Stream
 from streamseg.core.timers import SHORTEST_SILENCE
 from streamseg.errors import InputError
 from streamseg.events import Event, Origin, Update

@@ -1,8 +1,4 @@
-"""One speaker channel: passes updates and the time to its hypothesis, its timers and its cutter.
-
-Guessed words stand in one of three places: out in segments (the ledger), pending in the cutter's window, or
-held back here because they may not enter it yet.
-"""
+"""One speaker channel: passes updates and the time to its hypothesis, its timers and its cutter."""
 
 import zlib
 from collections.abc import Iterable, Sequence
@@ -13,9 +9,9 @@ from msgspec import Struct, structs
 
 from streamseg.core.cutter import Cutter, CutterState
 from streamseg.core.emitter import Emitter
+from streamseg.core.feeder import Feeder, Tally
 from streamseg.core.hypothesis import Edit, Hypothesis
 from streamseg.core.judgement import FORGET_SECONDS
-from streamseg.core.ledger import NO_GUESS
 from streamseg.core.settings import Settings
 from streamseg.core.timers import REAL_PAUSE, SHORTEST_SILENCE, SPEAKING_RATE, Pace, Timers
 from streamseg.events import Event, Origin, Reason, Update, Word
@@ -24,12 +20,6 @@ from streamseg.writing.prose import Prose
 REPEAT_SECONDS = 10.0  # later than this, even the same words at the same times were probably said again
 
 _encode = msgspec.msgpack.Encoder().encode
-
-
-class Tally(Struct):
-    """Counts over any number of streams."""
-
-    late_revisions: int = 0  # finals that changed emitted words
 
 
 class StreamState(Struct, array_like=True):
@@ -48,7 +38,7 @@ class StreamState(Struct, array_like=True):
 class Stream:
     __slots__ = (
         "_ends_at_final",
-        "_finals_name_speakers",
+        "_feeder",
         "_last_final",
         "_last_final_at",
         "_reported_open",
@@ -56,17 +46,16 @@ class Stream:
         "emitter",
         "hypothesis",
         "options",
-        "tally",
         "timers",
     )
 
     def __init__(self, settings: Settings, origin: Origin, out: list[Event], tally: Tally) -> None:
-        self.options, self.tally = settings.options, tally
+        self.options = settings.options
         self.emitter = Emitter(settings, origin, out)
         self.cutter = Cutter(settings, self.emitter)
         self.hypothesis = Hypothesis(self.emitter.ledger)
         self.timers = Timers(Pace())
-        self._finals_name_speakers = False
+        self._feeder = Feeder(self.cutter, tally)
         self._ends_at_final = False  # the turn has ended, and waits only for the final of its last words
         self._last_final: int | None = None  # a checksum of its words and times
         self._last_final_at = -inf
@@ -75,7 +64,7 @@ class Stream:
     @property
     def held_back(self) -> int:
         """Words that have come but are not in the window."""
-        return self.hypothesis.unsent - self._guessed_in_window()
+        return self.hypothesis.unsent - self._feeder.guessed_in_window
 
     @property
     def open_partial_words(self) -> int:
@@ -102,7 +91,7 @@ class Stream:
             self.emitter.label(meta=update.meta)
         if update.speaker is not None and update.speaker != self.emitter.speaker:
             self._change_speaker(update, now)
-        if update.attach and (fragment := self._attach(update.attach)):
+        if update.attach and (fragment := self._feeder.attach(update.attach)):
             update = structs.replace(update, words=fragment + (update.words or []))
         if update.words is not None and not self._repeats_last_final(update.words, update.final, now):
             self._hear(update, now)
@@ -139,7 +128,7 @@ class Stream:
             if words:
                 if now - self.timers.last_heard > SHORTEST_SILENCE:
                     self._learn_from_silence(words, now)
-                self._add_final(words)
+                self._feeder.add_final(words)
                 self.timers.restart(now)
             return
         was_open, waited = hypothesis.is_open, now - self.timers.last_heard
@@ -154,6 +143,12 @@ class Stream:
             self.timers.restart(now if self.cutter.in_turn or hypothesis.unsent else inf)
         if final and self._ends_at_final:
             self.end_turn()
+
+    def _carry_out(self, edits: Iterable[Edit], reason: Reason) -> None:
+        for edit in edits:
+            self._feeder.carry_out(edit)
+            if edit.kind in ("flush", "close"):
+                self._close_turn(reason)
 
     def _unsent_texts(self) -> list[str]:
         """Only a change in these is speech: recognisers repeat a partial through silence, and adjust its times."""
@@ -174,21 +169,11 @@ class Stream:
     def _change_speaker(self, update: Update, now: float) -> None:
         if self.emitter.speaker is not None:
             if self.hypothesis.is_revised_by(update, now):  # the guess had the wrong speaker
-                self._take_back(self._guessed_in_window())
+                self._feeder.take_back(self._feeder.guessed_in_window)
                 self.cutter.end_turn("turn_end")
             else:
                 self.end_turn()
         self.emitter.speaker = update.speaker
-
-    def _attach(self, text: str) -> list[Word]:
-        """Continues the last final word. If that is out already, the text becomes a word of its own."""
-        cutter, guessed = self.cutter, self._guessed_in_window()
-        if not self.emitter.ledger.guessed and min(cutter.pending, cutter.context.revisable) > guessed:
-            last = cutter.window.at(cutter.window.count - guessed - 1).word
-            cutter.rewind(guessed + 1)
-            cutter.add_last(structs.replace(last, text=last.text + text))
-            return []
-        return [Word(text)] if any(map(str.isalnum, text)) else []
 
     # Open words. `following` are words that the caller has and the stream does not.
 
@@ -201,87 +186,13 @@ class Stream:
 
     def _waiting(self) -> list[Word]:
         """The guess's words that are held back."""
-        return self.hypothesis.words[self.emitter.ledger.guessed + self._guessed_in_window() :]
+        return self.hypothesis.words[self.emitter.ledger.guessed + self._feeder.guessed_in_window :]
 
     def _report_open(self) -> None:
         text, first = self.open_text(), self.cutter.window.first
         if (text, first if text else 0) != self._reported_open:
             self._reported_open = text, first if text else 0
             self.emitter.open_words(text, first, self.finished())
-
-    # Edits
-
-    def _carry_out(self, edits: Iterable[Edit], reason: Reason) -> None:
-        cutter, ledger = self.cutter, self.emitter.ledger
-        for edit in edits:
-            if edit.changes:
-                self.tally.late_revisions += max([self.emitter.correct(*change) for change in edit.changes])
-            words = self._may_enter(edit.words) if edit.kind == "guess" else edit.words
-            words = words[self._keep_matching(words) :]
-            if edit.kind in ("final", "close"):
-                ledger.guess_first = NO_GUESS
-            elif ledger.guess_first == NO_GUESS:
-                ledger.guess_first = cutter.window.count
-            if edit.kind == "guess":
-                for word in self._with_speaker(words):
-                    cutter.add_guessed(word)
-            elif edit.kind == "final":
-                self._add_final(words)
-                cutter.release(cutter.decided)
-            else:
-                cutter.extend(self._with_speaker(words))
-                self._close_turn(reason)
-
-    def _guessed_in_window(self) -> int:
-        window = self.cutter.window
-        return max(0, window.count - max(window.first, self.emitter.ledger.guess_first))
-
-    def _keep_matching(self, words: list[Word]) -> int:
-        """Rewinds the window to its first guessed word that differs from `words`, and returns how many stay."""
-        window, guessed, kept = self.cutter.window, self._guessed_in_window(), 0
-        for slot in window.peek(window.count)[self.cutter.pending - guessed :][: len(words)]:
-            if slot.word != words[kept]:
-                break
-            kept += 1
-        self._take_back(guessed - kept)
-        return kept
-
-    def _take_back(self, words: int) -> None:
-        if words:
-            self.cutter.rewind(words)
-
-    def _may_enter(self, words: list[Word]) -> list[Word]:
-        """Those of a partial's words that may enter the window. The rest wait for their final."""
-        options = self.options
-        if not words or options.finals_only or not options.corrections or (options.details and words[0].start is None):
-            return []
-        speaker = words[0].speaker
-        if speaker is None:
-            return [] if self._finals_name_speakers else words  # then only its final can say who spoke
-        # A partial's change of speaker is too unsure to end a turn on.
-        return words[: next((i for i, word in enumerate(words) if word.speaker != speaker), len(words))]
-
-    def _add_final(self, words: list[Word]) -> None:
-        if words:
-            self._finals_name_speakers |= words[0].speaker is not None or words[-1].speaker is not None
-            words = self._with_speaker(words)
-            if len(words) > 1:
-                self.cutter.extend(words[:-1])
-            self.cutter.add_last(words[-1])
-
-    def _with_speaker(self, words: list[Word]) -> list[Word]:
-        """Ends a turn at each change of speaker, and returns the last speaker's words for the caller to add."""
-        if not words or (words[0].speaker is None and words[-1].speaker is None):
-            return words
-        emitter, first = self.emitter, 0
-        for index, word in enumerate(words):
-            if word.speaker is not None and word.speaker != emitter.speaker:
-                if emitter.speaker is not None:
-                    self.cutter.extend(words[first:index])
-                    self.cutter.end_turn("turn_end")
-                    first = index
-                emitter.speaker = word.speaker
-        return words[first:]
 
     # Time
 
@@ -348,7 +259,7 @@ class Stream:
             index=emitter.index,
             speaker=emitter.speaker,
             prose=emitter.prose,
-            finals_name_speakers=self._finals_name_speakers,
+            finals_name_speakers=self._feeder.finals_name_speakers,
             pace=self.timers.pace,
             ends_at_final=self._ends_at_final,
             last_final=self._last_final,
@@ -358,7 +269,7 @@ class Stream:
         emitter = self.emitter
         emitter.index, emitter.speaker, emitter.prose = saved.index, saved.speaker, saved.prose
         self.hypothesis, emitter.ledger = structs.replace(saved.hypothesis, heard_at=now), saved.hypothesis.ledger
-        self._finals_name_speakers, self._ends_at_final = saved.finals_name_speakers, saved.ends_at_final
+        self._feeder.finals_name_speakers, self._ends_at_final = saved.finals_name_speakers, saved.ends_at_final
         self._last_final, self._last_final_at = saved.last_final, now
         self.cutter.restore(saved.cutter)
         self.timers = Timers(saved.pace, now if self.cutter.in_turn or self.hypothesis.is_open else inf)

@@ -7,8 +7,9 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
+from streamseg.core.feeder import Tally
 from streamseg.core.settings import Settings
-from streamseg.core.stream import Stream, Tally
+from streamseg.core.stream import Stream
 from streamseg.events import Decision, Event, Origin, Segment
 from streamseg.training.corpus import Turn
 
