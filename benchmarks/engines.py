@@ -21,6 +21,7 @@ Step = Callable[[Any, Any], Any]  # inputs, state -> [scores,] state
 
 torch.set_num_threads(1)
 WEIGHTS = file.read(BUNDLED["en"]).parse(RecurrentWeights)
+NO_ROW = WEIGHTS.table.values.shape[0]  # a row of zeros, for the features that add nothing
 
 
 class OneStep(nn.Module):
@@ -29,6 +30,7 @@ class OneStep(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.network = network = Network.restore(WEIGHTS)
+        self.table = torch.from_numpy(np.pad(WEIGHTS.table.restore(), ((0, 1), (0, 0))))
         self.layers = nn.ModuleList()
         for saved, trained in zip(WEIGHTS.layers, network.layers, strict=True):
             gru = nn.GRU(saved.inputs.matrix.values.shape[1], saved.initial.shape[0])
@@ -37,7 +39,7 @@ class OneStep(nn.Module):
             self.layers.append(gru)
 
     def forward(self, rows: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
-        below, outputs = self.network.table[rows].sum(1, keepdim=True).clamp(-WIDE_RANGE, WIDE_RANGE), []
+        below, outputs = self.table[rows].sum(1, keepdim=True).clamp(-WIDE_RANGE, WIDE_RANGE), []
         for gru, state in zip(
             self.layers, states.split([layer.initial.shape[0] for layer in WEIGHTS.layers], 2), strict=True
         ):
@@ -76,23 +78,29 @@ def in_torch(module: nn.Module) -> Step:
     return lambda inputs, state: [part.numpy() for part in module(torch.from_numpy(inputs), torch.from_numpy(state))]
 
 
-def table_rows(code: int, repeat: int = 0) -> Any:
-    ids = code >> 32 & 0xFF, code >> 40, repeat, code >> 16 & 0x7FFF, code & 0xFFFF
-    firsts = 0, features.FIRST_DURATION, features.FIRST_REPEAT, features.FIRST_SUFFIX, features.FIRST_WORD
-    return np.array([[first + number for first, number in zip(firsts, ids, strict=True)]])
+def table_rows(code: int, repeat: int = 0, marked: bool = False) -> Any:
+    pause, duration, *writing = (code >> bit & 0xF for bit in range(features.PAUSE_BIT, 56, 4))
+    rows = [pause, features.FIRST_DURATION + duration, features.FIRST_REPEAT + repeat]
+    rows += [features.FIRST_SUFFIX + (code >> features.SUFFIX_BIT & 0x7FFF), features.FIRST_WORD + (code & 0xFFFF)]
+    for feature, value in enumerate([*writing, marked]):
+        rows.append(features.FIRST_WRITING + features.WRITING_ROWS * feature + value if value else NO_ROW)
+    return np.array([rows])
 
 
 def as_model(step: Step) -> Model:
     """`en` with its kernel swapped for another engine, to score that engine through the same core."""
     model, states, latest = RecurrentModel(WEIGHTS), initial_states(), list[int]()
+    marked_for = 0  # further words
 
     def other_step(_: Any, row: Any, code: int) -> None:
-        nonlocal states
+        nonlocal states, marked_for
         name = code & 0x7FFFFFFF
-        row[:], states = step(table_rows(code, latest.index(name) + 1 if name in latest else 0), states)
+        row[:], states = step(table_rows(code, latest.index(name) + 1 if name in latest else 0, marked_for > 0), states)
         latest[:] = [name, *latest[: features.REPEAT_REACH - 1]]
         if code == END:
             states, latest[:] = initial_states(), []
+        else:
+            marked_for = features.MARK_MEMORY if code >> 56 else max(0, marked_for - 1)
 
     model.step = other_step
     return model

@@ -17,6 +17,7 @@ from renderings import RENDERINGS, TimedWord
 
 import streamseg
 from streamseg import Segmenter
+from streamseg.options import Options
 from streamseg.output import make_writer
 
 COMMAND = [sys.executable, "-m", "streamseg"]
@@ -67,7 +68,7 @@ def interfaces(words: list[str], turns: list[str], folder: Path) -> float:
 
 def feeding(messages: list[Any], words: int, output: str = "text", **options: Any) -> Job:
     def job() -> None:
-        segmenter, write = Segmenter(details=output in ("srt", "vtt"), **options), make_writer(output)
+        segmenter, write = Segmenter(details=output in ("srt", "vtt"), **options), make_writer(output, Options())
         for message in messages:
             write(segmenter.feed(message))
 
