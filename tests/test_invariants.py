@@ -6,11 +6,13 @@ import tracemalloc
 
 import msgspec
 import pytest
-from helpers import fed, partial, pushed, speech, texts, words_of
+from helpers import corrected, fed, partial, pushed, speech, texts, words_of
+from recognisers import missing_finals
 
 import streamseg
 from streamseg import Segmenter
 from streamseg.engine import Engine
+from streamseg.events import Update, Word
 
 ODD_WORDS = [
     "Größe",
@@ -197,3 +199,36 @@ def test_only_a_turn_with_words_ends():
         ("segment", 1),
         ("turn_end", 1),
     ]
+
+
+def senseless_updates(rng, count):
+    """Edits, finals, speakers and clocks that follow no recogniser's logic."""
+    vocabulary, guess, clock, has_times = odd_speech(rng, 200), [], 0, rng.random() < 0.5
+    for number in range(count):
+        first = rng.choice([len(guess), len(guess), rng.randint(0, len(guess)), 0])
+        guess[first : first + rng.choice([0, 1, 8])] = rng.choices(vocabulary, k=rng.randint(0, 6))
+        final, size = rng.random() < 0.3, rng.choice([len(guess), len(guess), rng.randint(0, len(guess))])
+        times = [(clock + i + number / 1000, clock + i + 1) if has_times else (None, None) for i in range(size)]
+        speakers = rng.choices([None, "A", "B"], [30, 1, 1], k=size)
+        words = [Word(text, *span, None, name) for text, span, name in zip(guess, times, speakers, strict=False)]
+        yield Update(words, final, rng.random() < 0.08, utterance=rng.choice([None, None, "a", "b"]))
+        if final:
+            guess, clock = guess[size:], rng.choice([0, clock + size, clock + size])
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_no_sequence_of_updates_breaks_a_final(seed):
+    rng = random.Random(seed)
+    options = {name: rng.random() < 0.3 for name in ("eager", "finals_only", "details", "interim")}
+    settings = Segmenter(max_words=rng.choice([1, 3, 60]), corrections=seed % 5 > 0, **options)._engine.settings
+    engine, now, events, finals = Engine(settings), 0.0, [], []
+    for update in senseless_updates(rng, 60):
+        engine.run_timers(now := now + rng.choice([0, 0.2, 0.2, 1, 3, 7, 40]))
+        engine.update(engine.source(), [update], now)
+        finals += [[word.text for word in update.words]] if update.final and update.words else []
+        events += engine.drain()
+        if engine.sources and rng.random() < 0.1:
+            saved, engine = engine.save(engine.source()), Engine(settings)
+            engine.restore(saved, now)
+    engine.end_every_turn(now)
+    assert missing_finals(finals, corrected(events + engine.drain())) == []
