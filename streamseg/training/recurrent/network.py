@@ -1,11 +1,13 @@
 """The recurrent model in torch, and its conversion to and from the quantised file."""
 
 from itertools import pairwise
+from typing import get_args
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from streamseg.events import Unit
 from streamseg.models import features
 from streamseg.models.base import Thresholds
 from streamseg.models.file import Array
@@ -89,7 +91,7 @@ class Network(nn.Module):
             layers,
             head,
             output,
-            {"clause": Thresholds(0.5)},
+            {unit: Thresholds(0.5) for unit in get_args(Unit) if unit in outputs},
             outputs,
             reads_marks,
             self.spellings,
