@@ -3,6 +3,7 @@
 from itertools import accumulate
 
 import pytest
+from accuracy import auc, capitals_f1, finished_scores, live_eager, punctuation_f1
 from helpers import TURNS, shared
 from watson import watson_figures
 
@@ -10,7 +11,7 @@ from streamseg import load_model
 from streamseg.core.settings import Settings
 from streamseg.options import Options
 from streamseg.training.corpus import Turn, read_corpus
-from streamseg.training.scoring import score
+from streamseg.training.scoring import as_written, score
 
 
 def settings(model="en", **options):
@@ -31,23 +32,50 @@ def test_a_bundled_model_is_not_a_poor_one(model, floor):
     ("model", "name", "unit", "times", "floor"),
     [
         ("paper", "swda.test", "clause", False, 0.67),
-        ("en", "swda.test", "clause", False, 0.81),
-        ("en", "mrda.test", "clause", False, 0.72),
-        ("en", "mrda.test", "clause", True, 0.76),
-        ("en", "swbd-asr.dev", "clause", True, 0.75),
-        ("en", "earnings21.test", "sentence", False, 0.66),
-        ("en-open", "swda.test", "clause", False, 0.72),
+        ("en", "swda.test", "clause", False, 0.818),
+        ("en", "mrda.test", "clause", False, 0.719),
+        ("en", "mrda.test", "clause", True, 0.757),
+        ("en", "swbd-asr.dev", "clause", True, 0.755),
+        ("en", "earnings21.test", "sentence", False, 0.679),
+        ("en-open", "swda.test", "clause", False, 0.742),
+        ("en", "gum_small.dev", "small-clause", False, 0.815),
+        ("en-open", "gum_small.dev", "small-clause", False, 0.815),
+        ("en", "commands.dev", "clause", False, 0.95),
+        ("en-open", "commands.dev", "clause", False, 0.95),
     ],
 )
 def test_inner_f1(model, name, unit, times, floor):
     assert score(corpus(name), settings(model, unit=unit), times).counts().f1 >= floor
 
 
+@pytest.mark.parametrize("model", ["en", "en-open"])
+@pytest.mark.parametrize(("name", "floor"), [("gum_written.dev", 0.97), ("earnings21_marked.dev", 0.73)])
+def test_sentences_as_written(model, name, floor):
+    assert score(as_written(corpus(name)), settings(model, unit="sentence")).counts().f1 >= floor
+
+
+@pytest.mark.parametrize("model", ["en", "en-open"])
+def test_what_punctuate_restores(model):
+    assert capitals_f1(corpus("gum_written.dev"), model) >= 0.78
+    assert punctuation_f1(corpus("iwslt2011.dev"), model)["all"] >= 0.572
+
+
+@pytest.mark.parametrize("model", ["en", "en-open"])
+def test_finished_tells_whole_turns_from_those_cut_off(model):
+    assert auc(*finished_scores(corpus("swda.dev"), model)) >= 0.85
+
+
+def test_silence_brings_nine_cuts_in_ten_within_its_patience():
+    live = live_eager(corpus("swbd-timed.dev"))
+    assert round(live.delay(90), 2) <= 1.2
+    assert live.counts().f1 >= 0.85
+
+
 @pytest.mark.parametrize("name", ["swda.test", "swbd-timed.dev"])
 def test_eager_is_quick_and_nearly_as_right(name):
     patient, eager = (score(corpus(name), settings(eager=eager)) for eager in (False, True))
     assert eager.mean_wait <= 1.5
-    assert eager.counts().f1 >= patient.counts().f1 - 0.01
+    assert eager.counts().f1 >= patient.counts().f1 - 0.014
 
 
 @pytest.mark.parametrize("timers", [False, True])

@@ -2,6 +2,7 @@ import pytest
 from helpers import CLAUSES, fed, pushed, speech, texts
 
 from streamseg import Segmenter, split
+from streamseg.core import cutter
 from streamseg.normalise import fold, normalise
 from streamseg.writing.marks import BRACKET, LONE, QUOTE, TAG, Ending, read_form
 from streamseg.writing.punctuation import ends_sentence
@@ -121,7 +122,6 @@ def test_how_a_word_is_written(word, form):
     assert read_form(word) == form
 
 
-@pytest.mark.parametrize("model", ["en"])
 @pytest.mark.parametrize(
     "sentences",
     [
@@ -133,9 +133,9 @@ def test_how_a_word_is_written(word, form):
         ["Das weiß ich nicht.", "Wir fragen morgen den Lehrer.", "Kommst du mit?"],
     ],
 )
-def test_punctuated_text_is_trusted_and_left_alone(model, sentences):
-    assert split(" ".join(sentences), model, unit="sentence") == sentences
-    assert " ".join(split(" ".join(sentences), model, punctuate=True)) == " ".join(sentences)
+def test_punctuated_text_is_trusted_and_left_alone(sentences):
+    assert split(" ".join(sentences), unit="sentence") == sentences
+    assert " ".join(split(" ".join(sentences), punctuate=True)) == " ".join(sentences)
 
 
 def test_a_recognisers_full_stop_at_a_pause_is_not_trusted():
@@ -151,7 +151,7 @@ def test_ignoring_punctuation_hides_marks_and_case():
     assert [event.score for event in hidden] == [event.score for event in bare]
 
 
-@pytest.mark.parametrize("model", ["en"])
+@pytest.mark.parametrize("model", ["en", "en-open"])
 @pytest.mark.parametrize("case", [str.lower, str.upper])
 def test_names_get_their_capitals(model, case):
     text = "On Friday I showed my iPhone to David at NASA in Texas."
@@ -170,3 +170,13 @@ def test_a_sentence_starts_after_a_tag():
 
 def test_an_acronym_among_small_letters_stays_one():
     assert "XQZ" in " ".join(split("we sent the XQZ form to them", punctuate=True))
+
+
+def test_a_stream_that_marks_its_sentences_is_expected_to_go_on_doing_so(monkeypatch):
+    def scores(opening):
+        events = pushed([*opening.split(), *speech(50)], unit="sentence", decisions=True)
+        return [event.score for event in events if event.type == "decision"][2:-1]
+
+    doubted = scores("Good morning.")
+    monkeypatch.setattr(cutter, "MARKED_WORDS", 0)
+    assert sum(doubted) < sum(scores("Good morning."))

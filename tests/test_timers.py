@@ -97,17 +97,17 @@ def test_eager_cuts_before_the_lookahead_is_in():
 
 
 def test_a_short_silence_needs_more_than_the_usual_threshold():
-    engine = Segmenter()._engine
+    engine = Segmenter(eager=True)._engine
     bars = [engine.settings.silence_bar(seconds) for seconds in (0.6, 0.9, 1.2)]
     assert bars[0] > bars[1] > bars[2] >= engine.settings.thresholds.usual
 
 
 def test_the_less_finished_the_words_the_longer_the_silence_that_cuts_them():
     words = speech(120)
-    cuts = [play({0: " ".join(words[stop - 8 : stop])}, 2) for stop in range(8, 120)]
+    cuts = [play({0: " ".join(words[stop - 8 : stop])}, 3) for stop in range(8, 120)]
     waits = {at for events in cuts for at, segment in events if segment.last == 7}
     assert len(waits) > 3
-    assert 0.6 <= min(waits) < max(waits) <= 1.3
+    assert 0.6 <= min(waits) < max(waits) <= 2.5
 
 
 def test_words_held_back_mean_that_there_was_no_silence():

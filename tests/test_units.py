@@ -5,12 +5,12 @@ import pytest
 from streamseg import load_model, split
 from streamseg.events import Word
 
-pytestmark = pytest.mark.parametrize("name", ["en"])
 
-
+@pytest.mark.parametrize("name", ["en", "en-open"])
 @pytest.mark.parametrize(
     "parts",
     [
+        "lock the front door / and close the garage / then play some jazz",
         "add salt and pepper to the list",
         "turn off the kitchen lights / and set an alarm for seven",
         "how far is it between paris and rome",
@@ -28,11 +28,11 @@ def test_compound_commands(name, parts):
         "he wanted to buy a new car",
     ],
 )
-def test_small_clauses(name, parts):
-    assert " / ".join(split(parts.replace("/ ", ""), name, unit="small-clause")) == parts
+def test_small_clauses(parts):
+    assert " / ".join(split(parts.replace("/ ", ""), unit="small-clause")) == parts
 
 
-def test_a_whole_request_looks_more_finished_than_one_cut_off(name):
-    context = load_model(name).open()
+def test_a_whole_request_looks_more_finished_than_one_cut_off():
+    context = load_model().open()
     scores = [context.append(Word(word)).gap("finished", 0) for word in "what is the weather in boston".split()]
     assert scores[-1] > 0.7 > 0.3 > max(scores[1], scores[2], scores[4])

@@ -13,16 +13,17 @@ from msgspec import Struct, structs
 
 from streamseg.core.emitter import Emitter
 from streamseg.core.marking import mark_word
-from streamseg.core.settings import PATIENCE, Settings
+from streamseg.core.settings import Settings
 from streamseg.core.timers import SHORTEST_SILENCE
 from streamseg.core.window import Slot, Window
 from streamseg.events import Reason, Word
 from streamseg.models.base import Scores
 from streamseg.writing.fillers import is_filler
 from streamseg.writing.marks import FORMS, SENTENCE_ENDINGS
-from streamseg.writing.punctuation import is_lone_mark, without_marks
+from streamseg.writing.punctuation import ends_sentence, is_lone_mark, without_marks
 
-SILENCES = [tenths / 10 for tenths in range(round(10 * SHORTEST_SILENCE), round(10 * PATIENCE) + 1)]
+DANGLING = 0.25  # below this `finished` score, as after "i would like to", a long silence counts as a short one
+MARKED_WORDS = 60  # for which a cut at a sentence mark shows that the stream marks its sentences
 SHORTEST_RUN = 6  # fewer words than this are quicker one by one
 LONGEST_RUN = 256
 
@@ -35,6 +36,7 @@ class CutterState(Struct, array_like=True):
     decided: int = 0
     made_by: tuple[int, int, str] | None = None  # the model's fingerprint, the lookahead and the unit
     context: bytes = b""
+    punctuated_until: int = 0
 
 
 class Cutter:
@@ -44,6 +46,7 @@ class Cutter:
         "decided",
         "emitter",
         "options",
+        "punctuated_until",
         "released",
         "settings",
         "turn_first",
@@ -56,6 +59,7 @@ class Cutter:
         self.window = Window(self.options.max_words + settings.lookahead + 1)
         self.decided = self.released = self.turn_first = 0
         self._latest_cut = -1  # no later gap has been decided as a cut
+        self.punctuated_until = 0  # gaps before this one closely follow a released cut at a sentence mark
 
     @property
     def pending(self) -> int:
@@ -145,10 +149,15 @@ class Cutter:
         if (gap := self._sure_gap(seconds)) is not None:
             self._cut_at(gap, self.context.scores, "silence", seconds)
         self.release(self.decided)
-        return next((later for later in SILENCES if later > seconds and self._sure_gap(later) is not None), inf)
+        return next(
+            (later for later in self.settings.silences if later > seconds and self._sure_gap(later) is not None), inf
+        )
 
     def _sure_gap(self, silence: float) -> int | None:
         settings, newest = self.settings, self.window.count - 1
+        dangling = "finished" in settings.model.outputs and self.context.scores.gap("finished", 0) < DANGLING
+        if dangling:
+            silence = SHORTEST_SILENCE
         for gap in range(newest, self.decided - 1, -1) if settings.model.scores_early else ():
             bar = settings.silence_bar(silence) if gap == newest else settings.thresholds.usual
             if self._score(self.context.scores, gap, newest - gap, silence) > bar:
@@ -197,7 +206,9 @@ class Cutter:
         plain = slot.word.text[-1].isalnum()
         score = scores.gap(settings.unit, back, silence) if plain else self._score(scores, gap, back, silence)
         if not cut and score > settings.thresholds.usual:
-            cut = "model"
+            if settings.expects_mark(slot.word) and self._follows_marked_cut(gap):
+                score = _with_odds(score, 1 / settings.thresholds.mark_odds)
+            cut = "model" if score > settings.thresholds.usual else None
         if self.options.punctuate:
             mark_word(slot, settings, scores, back, silence, "unit" if cut else None)
         if self.options.details:
@@ -213,8 +224,10 @@ class Cutter:
         word, score = self.window.at(gap).word, scores.gap(self.settings.unit, back, silence)
         if self.window.first < gap == self.decided and is_lone_mark(word.text):  # it takes over its word's gap
             score = max(score, self.window.at(gap - 1).score)
-        odds = self.settings.mark_odds(word)
-        return odds * score / (1 + (odds - 1) * score)
+        return _with_odds(score, self.settings.mark_odds(word))
+
+    def _follows_marked_cut(self, gap: int) -> bool:
+        return gap < self.punctuated_until or any(_is_marked_cut(self.window.at(i)) for i in range(self.released, gap))
 
     def _breaks(self, scores: Scores, back: int, silence: float, score: float) -> tuple[float, float, float]:
         """The unit's own score stands in for any that the model lacks."""
@@ -254,6 +267,8 @@ class Cutter:
             slot = window.slots[gap % window.size]
             if options.decisions:
                 self.emitter.decision(gap, slot)
+            if slot.cut and _is_marked_cut(slot):
+                self.punctuated_until = gap + MARKED_WORDS
             if slot.cut and (options.min_words == 1 or self._is_long_enough(gap)):
                 self.emitter.segment(window.first, window.take(gap + 1), slot.cut)
             elif gap + 1 - window.first >= options.max_words:
@@ -273,14 +288,15 @@ class Cutter:
     def save(self) -> CutterState:
         window = self.window
         slots, made_by = window.peek(window.count), self._made_by()
+        counts = self.released, self.decided
         return CutterState(
-            window.first, self.turn_first, slots, self.released, self.decided, made_by, self.context.save()
+            window.first, self.turn_first, slots, *counts, made_by, self.context.save(), self.punctuated_until
         )
 
     def restore(self, saved: CutterState) -> None:
         """Goes on exactly where `save` left off. Under another model or window, the open words are read anew."""
         self.window = window = Window(self.window.size, saved.first)
-        self.turn_first = saved.turn_first
+        self.turn_first, self.punctuated_until = saved.turn_first, saved.punctuated_until
         if saved.made_by == self._made_by() and saved.released - saved.first < self.options.max_words:
             for slot in saved.slots:
                 window.add(slot)
@@ -294,3 +310,11 @@ class Cutter:
 
 def _bare(word: Word) -> Word:
     return structs.replace(word, text=without_marks(word.text))
+
+
+def _is_marked_cut(slot: Slot) -> bool:
+    return slot.cut is not None and ends_sentence(slot.word.text)
+
+
+def _with_odds(probability: float, factor: float) -> float:
+    return factor * probability / (1 + (factor - 1) * probability)

@@ -7,7 +7,7 @@ from streamseg.core.window import Slot
 from streamseg.models.base import Scores
 
 # A sentence end that is not written counts as a comma. At a cut, one is cheap and helps the reader.
-COMMA_BAR, COMMA_BAR_AT_CUT = 0.5, 0.3
+COMMA_BAR, COMMA_BAR_AT_CUT = 0.35, 0.3
 CAPITAL_BAR = 0.4
 
 

@@ -8,13 +8,14 @@ from streamseg.events import Unit, Word
 from streamseg.limits import CAPTION_RANGES, MAX_SEGMENT_WORDS
 from streamseg.models.base import Model
 from streamseg.options import Options
-from streamseg.writing.marks import FORMS, SENTENCE_ENDINGS
+from streamseg.writing.marks import FORMS, Ending
 from streamseg.writing.prose import Writer
 from streamseg.writing.punctuation import ends_sentence
 
 # With 0, 1, 2... words of lookahead: where the bar for an early cut lies, from the usual threshold to the eager one.
 _EAGER_SHARES = (1.0, 0.8, 0.4, 0.25, 0.15)
-PATIENCE = 1.2  # seconds. If so long a silence brings no cut, the words wait for the next ones or the turn's end
+# Seconds. If so long a silence brings no cut, the words wait for the next ones or the turn's end.
+PATIENCE, EAGER_PATIENCE = 2.4, 1.2
 
 
 class Settings:
@@ -33,22 +34,32 @@ class Settings:
         self.thresholds = structs.replace(own, usual=usual, **{name: max(usual, getattr(own, name)) for name in early})
         self.eager_bars = [usual + share * (self.thresholds.eager - usual) for share in _EAGER_SHARES]
         self.sentence_threshold = usual if unit == "sentence" else model.thresholds.get("sentence", own).usual
+        patience = EAGER_PATIENCE if options.eager else PATIENCE
+        self.silences = [tenths / 10 for tenths in range(round(10 * SHORTEST_SILENCE), round(10 * patience) + 1)]
         self.writer = Writer(model.spellings, heeds_marks=not options.ignore_punctuation)
 
     def mark_odds(self, word: Word) -> float:
         """What the word's mark multiplies the odds of a cut after it by, on top of what the model made of it."""
         if self.options.ignore_punctuation:
             return 1.0
-        if self.model.reads_marks:  # with times it can tell a recogniser's stop at a pause, and needs no help
-            counts = word.start is None and FORMS[word.text].ending in SENTENCE_ENDINGS
-        else:
-            counts = ends_sentence(word.text)
-        return self.thresholds.mark_odds if counts else 1.0
+        # A model that reads marks is left to judge those with word times, which may be a recogniser's at a pause,
+        # and those after a number, which may count off a list.
+        if self.model.reads_marks and (word.start is not None or word.text[-2:-1].isdigit()):
+            return 1.0
+        return self.thresholds.mark_odds if ends_sentence(word.text) else 1.0
+
+    def expects_mark(self, word: Word) -> bool:
+        """Whether a stream that marks its sentences would have a mark here, if the unit ended, and has none."""
+        trusted = self.model.reads_marks and word.start is None and not self.options.ignore_punctuation
+        return trusted and self.unit == "sentence" and FORMS[word.text].ending <= Ending.COMMA
 
     def silence_bar(self, seconds: float) -> float:
-        """For the gap after the last word. Early in a silence, the next word is worth waiting for."""
-        waited = (seconds - SHORTEST_SILENCE) / (PATIENCE - SHORTEST_SILENCE)
-        return self.thresholds.silence + waited * (self.thresholds.long_silence - self.thresholds.silence)
+        """For the gap after the last word. The next word is worth waiting for, so only `eager` lowers the bar."""
+        levels = self.thresholds
+        if not self.options.eager:
+            return min(levels.silence, levels.eager)
+        waited = (seconds - SHORTEST_SILENCE) / (EAGER_PATIENCE - SHORTEST_SILENCE)
+        return levels.silence + waited * (levels.long_silence - levels.silence)
 
 
 def _check(model: Model, options: Options, window: int, unit: Unit) -> None:

@@ -23,7 +23,7 @@ class Thresholds(Struct):
     eager: Probability = 1.0  # with none
     marked: Probability = 0.9  # with none, after a word with a sentence mark
     silence: Probability = 1.0  # after the last word, when the silence is still short
-    long_silence: Probability = 0.0  # the same when it has gone on; no bar is ever below the usual one
+    long_silence: Probability = 0.0  # the same when it has gone on, with `eager`; no bar is ever below the usual one
     mark_odds: Annotated[float, Meta(ge=1, le=1000)] = 50.0  # a sentence mark multiplies the odds of a cut by this
 
 

@@ -43,6 +43,7 @@ class Use:
     edited: bool = False  # its transcribers left out fillers and repeats
     punctuated: bool = False  # its `punct` is sound, though its units are not sentences
     shown: float = 0.0  # the share of it that the network reads with its marks
+    sloppy: float = 0.35  # of that with times too, the share whose marks are put where a recogniser would put them
     # Who chose its capitals and marks. Only people's capitals are learnt, and a recogniser's marks get no more noise.
     writer: Literal["people", "recogniser", "rule"] = "people"
 

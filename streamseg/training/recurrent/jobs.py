@@ -26,6 +26,7 @@ FRESH = Schedule(words=0, rows=32, rate=4e-3, dropout=0.3, forget=0.25)
 FINE_TUNING = Schedule(words=0, rows=16, rate=5e-4, decay=0.0)
 FRESH_PASSES, FINE_TUNING_PASSES, MOST_WORDS = 40, 8, 100_000_000
 MARKS_SHOWN = 0.3  # of a user's punctuated text
+SMALLER_UNIT_ODDS = 3  # a full stop that ends no sentence mostly still ends a clause
 MERGE_ANCHOR = 0.85
 _STARTS_LIKE = {"small-clause": "clause", "finished": "sentence", "clause": "sentence", "sentence": "clause"}
 
@@ -40,25 +41,26 @@ def train_bundled(recipe: Recipe, folder: Path, teachers: Path, base: str | None
     network = _widen(first, tables, run, recipe.new_words, recipe.head)
     trainer = Trainer(network, tables, recipe.course.schedule, run, [first])
     trainer.train(until=recipe.hard_from)
-    trainer.use(recipe.course.adjust(tables + recipe.tables(recipe.hard_uses, folder, teachers)))
+    tables = recipe.course.adjust(tables + recipe.tables(recipe.hard_uses, folder, teachers))
+    trainer.use(tables)
     trainer.train()
+    for number, course in enumerate(recipe.settling):
+        tables = course.adjust(tables)
+        Trainer(network, tables, course.schedule, run.numbered(9 - number), [first]).train()
     return calibrated(_export(network, tables, [first]), dev)
 
 
 def _train_base(base: Base, tables: list[Table], run: Run) -> RecurrentWeights:
-    def numbered(number: int) -> Run:
-        return replace(run, checkpoint=run.checkpoint.with_name(f"{run.checkpoint.name}{number}"))
-
     members = []
     for number, course in enumerate(base.members):
         mixed = course.adjust(tables)
         torch.manual_seed(run.seed)
         network = Network(commonest_words(mixed, base.vocabulary), base.width, base.layers, base.head)
-        members.append(_train(network, mixed, course.schedule, numbered(number), []))
+        members.append(_train(network, mixed, course.schedule, run.numbered(number), []))
     if not base.merge:
         return members[0]
     mixed = [replace(table, use=replace(table.use, anchor=MERGE_ANCHOR)) for table in base.merge.adjust(tables)]
-    return _train(Network.restore(members[0]), mixed, base.merge.schedule, numbered(len(members)), members)
+    return _train(Network.restore(members[0]), mixed, base.merge.schedule, run.numbered(len(members)), members)
 
 
 def train_fresh(turns: list[Turn], dev: list[Turn], unit: Unit, run: Run) -> RecurrentWeights:
@@ -141,4 +143,7 @@ def calibrated(weights: RecurrentWeights, dev: dict[Unit, list[list[Turn]]]) -> 
     """Thresholds are chosen through the quantised model, as users will run it."""
     model = RecurrentModel(weights)
     weights.thresholds = {unit: calibrate(model, unit, corpora) for unit, corpora in dev.items()}
+    if sentence := weights.thresholds.get("sentence"):
+        for unit in weights.thresholds.keys() - {"sentence"}:
+            weights.thresholds[unit].mark_odds = SMALLER_UNIT_ODDS * sentence.mark_odds
     return weights

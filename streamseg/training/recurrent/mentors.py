@@ -37,7 +37,6 @@ class Mentors:
         hindsight = _hindsight(scores, text)
         hindsight[:, columns.FINISHED] = torch.nan
         if not self._reads_marks:
-            scores[text.punctuated] = torch.nan
             clause, ending = hindsight[:, columns.CLAUSE], text.inputs[:, columns.ENDING]
             clause[:] = torch.where(text.punctuated & (ending == Ending.NONE), doubted(clause), clause)
             clause[text.punctuated & ((ending == Ending.STOP) | (ending == Ending.DOTTED))] *= 0.1  # an abbreviation

@@ -17,6 +17,8 @@ from streamseg.training.recurrent.trainer import Schedule
 from streamseg.training.recurrent.typography import fragments, typeset
 from streamseg.training.scoring import as_written
 
+Changes = dict[str, dict[str, Any]]  # by corpus, new values for the fields of its `Use`
+
 MADE_TURNS = 60_000  # of joined commands, and of typeset text
 TYPESET_FROM = ("ewt_small", "parsed/en_audreyt", "parsed/en_covidinquiry", "parsed/crd3")
 
@@ -26,7 +28,7 @@ class Course:
     """One training run: its schedule, and how it changes the use of some corpora."""
 
     schedule: Schedule
-    changes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    changes: Changes = field(default_factory=dict)
 
     def adjust(self, tables: list[Table]) -> list[Table]:
         return [replace(table, use=replace(table.use, **self.changes.get(table.use.name, {}))) for table in tables]
@@ -52,6 +54,7 @@ class Recipe:
     hard_uses: tuple[Use, ...]
     hard_from: float  # the share of the course from which these are added, and its changes apply
     course: Course
+    settling: tuple[Course, ...]  # these follow it, each with further changes
     clause_array: str  # which of the teacher's clause labels to learn
     clause_dev: tuple[str, ...]
     sentence_dev: tuple[str, ...] = ("earnings21", "rev16")
@@ -170,8 +173,7 @@ _HARD = (
     Use("fragments", 0.05, trust=1, shown=1, writer="rule", joined=0.2, borrows=0),
     Use("home", 0.012, "clause", trust=1, punctuated=True, shown=0.2, writer="rule", joined=0),
 )
-# Toward the end the mentor counts for more, so that what it knew settles back in.
-_CHANGES: dict[str, dict[str, Any]] = {
+_CHANGES: Changes = {
     "earnings21_marked": {"share": 0.055, "timed": 1.0},
     "typeset": {"share": 0.03},
     "commands": {"share": 0.04},
@@ -188,23 +190,74 @@ _CHANGES: dict[str, dict[str, Any]] = {
     "parsed/en_audreyt": {"share": 0.12},
 }
 
+# Last, at a low rate, the mentor leads on the speech that it knew, and wins back what the new skills cost.
+_SETTLING = Course(
+    replace(_LATER, words=5_000_000, rate=6e-4, edge_boost=1.5),
+    {
+        "swda": {"share": 0.28, "anchor": 0.9},
+        "swbd-timed": {"share": 0.008, "anchor": 0.85},
+        "swbd-asr": {"share": 0.01, "anchor": 0.85},
+        "mrda": {"share": 0.15, "anchor": 0.9},
+        "parsed/earnings21": {"share": 0.05, "anchor": 0.95},
+        "parsed/earnings22": {"share": 0.12, "anchor": 0.95},
+        "parsed/changelog": {"share": 0.11, "anchor": 0.4},
+        "parsed/crd3": {"share": 0.02},
+        "parsed/en_audreyt": {"share": 0.1},
+        "parsed/en_covidinquiry": {"share": 0.02},
+        "parsed/en_postoffice": {"share": 0.01},
+        "ewt_small": {"share": 0.015},
+        "earnings21_marked": {"share": 0.04, "anchor": 0.55},
+        "commands": {"share": 0.025},
+        "typeset": {"share": 0.025},
+    },
+)
+# Marks that come with word times are mostly a recogniser's, and deserve less trust.
+_WARY = Course(
+    replace(_SETTLING.schedule, words=2_400_000),
+    {
+        "earnings21_marked": {"share": 0.08, "anchor": 0.6},
+        "parsed/earnings21": {"sloppy": 1.0},
+        "parsed/earnings22": {"sloppy": 1.0},
+        "parsed/changelog": {"sloppy": 0.7, "anchor": 0.6},
+        "parsed/en_audreyt": {"sloppy": 0.7, "anchor": 0.5},
+        "typeset": {"borrows": 0.15},
+        "fragments": {"share": 0.07},
+    },
+)
+_LAST = Course(
+    replace(_SETTLING.schedule, words=4_500_000),
+    {
+        "swda": {"share": 0.35, "anchor": 1.0},
+        "swbd-timed": {"share": 0.02, "anchor": 1.0},
+        "earnings21_marked": {"anchor": 0.9},
+        "parsed/changelog": {"shown": 0.35},
+    },
+)
+
+
+def _merged(first: Changes, second: Changes) -> Changes:
+    return {name: first.get(name, {}) | second.get(name, {}) for name in first | second}
+
+
 RECIPES = {
     "en": Recipe(
-        _EN_BASE,
-        (*_SWITCHBOARD_LATER, *_OPEN_LATER),
-        _HARD,
-        0.51,
-        Course(_LATER, _CHANGES),
-        "unit",
-        ("swda", "mrda", "swbd-asr"),
+        base=_EN_BASE,
+        uses=(*_SWITCHBOARD_LATER, *_OPEN_LATER),
+        hard_uses=_HARD,
+        hard_from=0.51,
+        course=Course(_LATER, _CHANGES),
+        settling=(_SETTLING, _WARY, _LAST),
+        clause_array="unit",
+        clause_dev=("swda", "mrda", "swbd-asr"),
     ),
     "en-open": Recipe(
-        _OPEN_BASE,
-        _OPEN_LATER,
-        _HARD,
-        0.1,
-        Course(replace(_LATER, words=16_000_000), _CHANGES),
-        "unit_open",
-        ("mrda", "ami"),
+        base=_OPEN_BASE,
+        uses=_OPEN_LATER,
+        hard_uses=_HARD,
+        hard_from=0.0,
+        course=Course(replace(_LATER, words=11_000_000), _CHANGES),
+        settling=(Course(replace(_SETTLING.schedule, words=3_000_000), _merged(_SETTLING.changes, _WARY.changes)),),
+        clause_array="unit_open",
+        clause_dev=("mrda", "ami"),
     ),
 }

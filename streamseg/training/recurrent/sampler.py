@@ -59,6 +59,7 @@ class Sampler:
         self.anchor = torch.tensor([table.use.anchor for table in tables], device=device)
         self.timed = torch.tensor([(table.use.timed, table.use.borrows) for table in tables], device=device)
         self.shown = torch.tensor([table.use.shown for table in tables], device=device)
+        self.sloppy = torch.tensor([table.use.sloppy for table in tables], device=device)
         self.recognised = torch.tensor([table.use.writer == "recogniser" for table in tables], device=device)
         self.edited = torch.tensor([table.use.edited for table in tables], device=device)
         turn_words = np.array([table.turn_sizes.mean() for table in tables])
@@ -140,7 +141,7 @@ class Sampler:
         inputs[stumble, columns.ENDING] = (dice.per_word() < 0.5).long()[stumble] * Ending.COMMA
         is_name, sound = self.writing[at, 4] > 0, punctuated & ~self.recognised[source]
         styles.hide_writing(inputs, ~punctuated, is_name, labels[:, SENTENCE] > 0.5, dice)
-        styles.spoil_writing(inputs, sound, is_name, last, dice)
+        styles.spoil_writing(inputs, sound, is_name, last, self.sloppy[source], dice)
         replaced = self._mishear(inputs, misheard[piece], stumble, dice) | styles.make_foreign(inputs, sound, dice)
         targets[replaced, CAPITAL] = torch.nan
         self._detach_marks(inputs, (repeated & ~stumble).roll(1))
@@ -149,7 +150,8 @@ class Sampler:
         others = (torch.bincount(piece, minlength=pieces)[piece] - 1).clamp(min=1)
         finish_weight = torch.where(last, 1.0, 1 / others) * ~joined[piece]
         targets = torch.cat([targets, last[:, None]], 1)
-        return _pad(Text(inputs, targets, piece, silence, finish_weight, self.anchor[source], punctuated), last)
+        anchor = self.anchor[source] * ~sound  # sound marks tell more than a mentor can
+        return _pad(Text(inputs, targets, piece, silence, finish_weight, anchor, punctuated), last)
 
     def _repeat_words(
         self, at: Tensor, dice: Dice, source: Tensor, misheard: Tensor, detached: Tensor

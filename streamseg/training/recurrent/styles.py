@@ -15,7 +15,7 @@ NAMES_ONLY = 0.08  # capitals on names, and the dots of abbreviations
 LAPSED = 0.05  # the stream had marks until now
 # Shares of the pieces with marks.
 FIRST_TURN = 0.35  # the stream had none until now
-SLOPPY_TIMED, SLOPPY_UNTIMED = 0.35, 0.04
+SLOPPY_UNTIMED = 0.04
 LOWER_CASE = 0.12
 NO_COMMAS = 0.06
 CAPITALS_ONLY = 0.02
@@ -54,10 +54,12 @@ def hide_writing(inputs: Tensor, bare: Tensor, is_name: Tensor, ends_sentence: T
     inputs[bare, CAPITALISED] = (names & is_name & (dice.per_word() < 0.9)).long()[bare]
 
 
-def spoil_writing(inputs: Tensor, shown: Tensor, is_name: Tensor, last: Tensor, dice: Dice) -> None:
+def spoil_writing(
+    inputs: Tensor, shown: Tensor, is_name: Tensor, last: Tensor, timed_share: Tensor, dice: Dice
+) -> None:
     """Makes some of the well-punctuated `shown` words less so."""
     timed = dice.piece.new_zeros(dice.pieces).index_add(0, dice.piece, inputs[:, PAUSE] + inputs[:, DURATION]) > 0
-    sloppy = shown & dice.pieces_with(torch.where(timed[dice.piece], SLOPPY_TIMED, SLOPPY_UNTIMED))
+    sloppy = shown & dice.pieces_with(torch.where(timed[dice.piece], timed_share, SLOPPY_UNTIMED))
     _misplace_marks(inputs, sloppy & ~last, is_name, dice)
     ending = inputs[:, ENDING]
     ending[shown & dice.pieces_with(NO_COMMAS) & (ending == Ending.COMMA)] = 0

@@ -53,6 +53,10 @@ class Run:
     device: str | None = None
     words: int | None = None  # instead of the schedule's
 
+    def numbered(self, number: int) -> "Run":
+        """The same, with a checkpoint of its own."""
+        return replace(self, checkpoint=self.checkpoint.with_name(f"{self.checkpoint.name}{number}"))
+
 
 def pick_device(name: str | None) -> torch.device:
     try:
