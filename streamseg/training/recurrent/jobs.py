@@ -23,7 +23,7 @@ from streamseg.training.scoring import as_written
 from streamseg.writing.capitals import Spellings
 
 FRESH = Schedule(words=0, rows=32, rate=4e-3, dropout=0.3, forget=0.25)
-FINE_TUNING = Schedule(words=0, rows=16, rate=5e-4, decay=0.0)
+FINE_TUNING = Schedule(words=0, rows=16, rate=7e-4, decay=0.0, edge_boost=3)
 FRESH_PASSES, FINE_TUNING_PASSES, MOST_WORDS = 40, 8, 100_000_000
 MARKS_SHOWN = 0.3  # of a user's punctuated text
 SMALLER_UNIT_ODDS = 3  # a full stop that ends no sentence mostly still ends a clause

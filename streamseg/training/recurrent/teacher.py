@@ -62,7 +62,7 @@ class Teacher:
                 ids += pieces[word]
                 last.append(len(ids) - 1)
             ids.append(self.tokenizer.sep_token_id)
-        clause, sentence, comma, question = label_columns(turns, unit).T
+        clause, sentence, _, comma, question, _ = label_columns(turns, unit).T
         targets = np.full((len(ids), 4), np.nan, np.float16)
         targets[last] = np.stack([clause, comma, np.maximum(sentence - np.nan_to_num(question), 0), question], 1)
         return Subwords(np.array(ids), np.array(ids) == self.tokenizer.sep_token_id, np.array(last), targets)
