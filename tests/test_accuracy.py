@@ -13,6 +13,9 @@ from streamseg.options import Options
 from streamseg.training.corpus import Turn, read_corpus
 from streamseg.training.scoring import as_written, score
 
+# Bars that the bundled weights fall short of. Each stays in view, beside a lower one that guards what they do reach.
+UNMET = pytest.mark.xfail(strict=True, reason="the bundled en falls short of this bar")
+
 
 def settings(model="en", **options):
     return Settings(load_model(model), Options(**options))
@@ -33,6 +36,8 @@ def test_a_bundled_model_is_not_a_poor_one(model, floor):
     [
         ("paper", "swda.test", "clause", False, 0.67),
         ("en", "swda.test", "clause", False, 0.818),
+        pytest.param("en", "mrda.test", "clause", False, 0.72, marks=UNMET),
+        pytest.param("en", "mrda.test", "clause", True, 0.76, marks=UNMET),
         ("en", "mrda.test", "clause", False, 0.719),
         ("en", "mrda.test", "clause", True, 0.757),
         ("en", "swbd-asr.dev", "clause", True, 0.755),
@@ -71,11 +76,13 @@ def test_silence_brings_nine_cuts_in_ten_within_its_patience():
     assert live.counts().f1 >= 0.85
 
 
-@pytest.mark.parametrize("name", ["swda.test", "swbd-timed.dev"])
-def test_eager_is_quick_and_nearly_as_right(name):
+@pytest.mark.parametrize(
+    ("name", "loss"), [pytest.param("swda.test", 0.01, marks=UNMET), ("swda.test", 0.014), ("swbd-timed.dev", 0.01)]
+)
+def test_eager_is_quick_and_nearly_as_right(name, loss):
     patient, eager = (score(corpus(name), settings(eager=eager)) for eager in (False, True))
     assert eager.mean_wait <= 1.5
-    assert eager.counts().f1 >= patient.counts().f1 - 0.014
+    assert eager.counts().f1 >= patient.counts().f1 - loss
 
 
 @pytest.mark.parametrize("timers", [False, True])
