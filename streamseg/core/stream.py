@@ -188,11 +188,15 @@ class Stream:
         """The guess's words that are held back."""
         return self.hypothesis.words[self.emitter.ledger.guessed + self._feeder.guessed_in_window :]
 
+    def _open_words(self) -> tuple[str, int]:
+        """Their text and where they start. Having none is the same wherever the stream stands."""
+        text = self.open_text()
+        return text, self.cutter.window.first if text else 0
+
     def _report_open(self) -> None:
-        text, first = self.open_text(), self.cutter.window.first
-        if (text, first if text else 0) != self._reported_open:
-            self._reported_open = text, first if text else 0
-            self.emitter.open_words(text, first, self.finished())
+        if (current := self._open_words()) != self._reported_open:
+            self._reported_open = current
+            self.emitter.open_words(current[0], self.cutter.window.first, self.finished())
 
     # Time
 
@@ -273,4 +277,4 @@ class Stream:
         self._last_final, self._last_final_at = saved.last_final, now
         self.cutter.restore(saved.cutter)
         self.timers = Timers(saved.pace, now if self.cutter.in_turn or self.hypothesis.is_open else inf)
-        self._reported_open = (text, self.cutter.window.first) if (text := self.open_text()) else ("", 0)
+        self._reported_open = self._open_words()
