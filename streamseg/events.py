@@ -32,6 +32,7 @@ class Update(Struct, gc=False):
     utterance: str | None = None  # the recogniser's name for the stretch of speech that these words are a version of
     new_session: bool = False  # the recogniser has started afresh: every channel's turn ends before this update
     meta: dict[str, Any] | None = None  # the stream's events repeat it from here on
+    language: str | None = None  # as the recogniser wrote it, such as "de", "de-DE", "german" or "<|de|>"
 
 
 class _Words(Struct, tag_field="type", kw_only=True, omit_defaults=True):

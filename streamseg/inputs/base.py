@@ -39,6 +39,7 @@ class Decoder(Struct):
     name: ClassVar[str]
     layout: ClassVar[Layout] = "maps"
     envelope: ClassVar[tuple[str, ...]] = ()  # a message with one of these keys and no words is its housekeeping
+    language_at: ClassVar[tuple[str, ...]] = ()  # dotted paths to where a message names its language
 
     @staticmethod
     def claims(message: Message) -> bool:
@@ -86,6 +87,27 @@ def first(items: object) -> Message:
 def inner(message: Message, key: str) -> Message:
     """The map under a key, or an empty one."""
     return value if isinstance(value := message.get(key), dict) else {}
+
+
+def named_language(message: Message, paths: tuple[str, ...]) -> str | None:
+    """The language under the first of these paths that has one. A path leads through every item of a list."""
+    for path in paths:
+        if path.partition(".")[0] in message:
+            values: list[Any] = [message]
+            for key in path.split("."):
+                found = [value.get(key) for value in values if isinstance(value, dict)]
+                values = [item for value in found for item in (value if isinstance(value, list) else (value,))]
+            if names := {value for value in values if isinstance(value, str) and 0 < len(value) <= MAX_NAME_CHARS}:
+                return names.pop() if len(names) == 1 else None  # of several, the words must tell
+    return None
+
+
+def in_language(updates: list[Update], language: str | None) -> list[Update]:
+    if language:
+        updates = updates or [Update()]
+        for update in updates:
+            update.language = language
+    return updates
 
 
 def seconds(time: float | str | None) -> float | None:

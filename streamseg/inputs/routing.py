@@ -8,7 +8,7 @@ import msgspec
 from streamseg.errors import InputError, OptionError
 from streamseg.events import Origin, Update
 from streamseg.inputs import formats
-from streamseg.inputs.base import Decoder, Message, Name, first
+from streamseg.inputs.base import Decoder, Message, Name, first, in_language, named_language
 from streamseg.inputs.detect import TOPIC_THEN_MAP, message_format, text_format
 from streamseg.inputs.formats import hermes
 from streamseg.inputs.formats.native import Native, Text, text_updates
@@ -153,11 +153,12 @@ class Router:
 
 def _decoded(reader: Decoder, message: Message, topic: str) -> list[Update]:
     try:
-        return reader.decode(message, topic)
+        updates = reader.decode(message, topic)
     except msgspec.ValidationError as error:
         raise InputError(f"bad {reader.name} message: {error}") from None
     except UnicodeError:
         raise InputError(_LONE_SURROGATE) from None
+    return in_language(updates, named_language(message, reader.language_at)) if reader.language_at else updates
 
 
 def _hand_over(old: Decoder, new: Decoder, updates: list[Update]) -> tuple[Decoder, list[Update]]:

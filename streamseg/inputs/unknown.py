@@ -35,7 +35,7 @@ _CAUSE_KEYS = (
     "code",
 )
 TELLING_KEYS = _ERROR_KEYS | set(_KIND_KEYS)  # their values say what a message is
-_NATIVE_KEYS = ("end_of_turn", "speaker", "start", "end", "duration")
+_NATIVE_KEYS = ("end_of_turn", "speaker", "start", "end", "duration", "language")
 
 
 def carries_words(value: Any, under_word_key: bool = False, depth: int = 0) -> bool:

@@ -42,6 +42,7 @@ class Job(Struct):
 
 class AssemblyAI(Decoder):
     name: ClassVar[str] = "assemblyai"
+    language_at: ClassVar[tuple[str, ...]] = ("language_code",)
     envelope: ClassVar[tuple[str, ...]] = ("type",)
     closed_turn: int | None = None
 

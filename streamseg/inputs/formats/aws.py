@@ -5,7 +5,20 @@ from typing import ClassVar
 from msgspec import Struct, structs
 
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Message, Name, Time, either_case, inner, label, load, split_words, tidy
+from streamseg.inputs.base import (
+    Decoder,
+    Message,
+    Name,
+    Time,
+    either_case,
+    in_language,
+    inner,
+    label,
+    load,
+    named_language,
+    split_words,
+    tidy,
+)
 from streamseg.inputs.phrases import finished_job, phrase
 
 
@@ -26,6 +39,7 @@ class Result(Struct):
     alternatives: list[Alternative]
     is_partial: bool = False
     channel_id: Name = None
+    language_code: Name = None
     start_time: Time | None = None
     end_time: Time | None = None
 
@@ -74,9 +88,14 @@ class Aws(Decoder):
 
     def decode(self, message: Message, topic: str) -> list[Update]:
         if not (transcript := _live(message)):
-            return _job(load(message["results"], Job))
+            return in_language(_job(load(message["results"], Job)), named_language(message, ("results.language_code",)))
         return [
-            Update(_result_words(result), not result.is_partial, channel=label(result.channel_id))
+            Update(
+                _result_words(result),
+                not result.is_partial,
+                channel=label(result.channel_id),
+                language=label(result.language_code),
+            )
             for result in load(transcript, Transcript if "results" in transcript else _WIRE).results
             if result.alternatives
         ]

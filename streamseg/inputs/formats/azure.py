@@ -88,6 +88,12 @@ class Job(Struct):
 
 class Azure(Decoder):
     name: ClassVar[str] = "azure"
+    language_at: ClassVar[tuple[str, ...]] = (
+        "PrimaryLanguage.Language",
+        "SpeechPhrase.PrimaryLanguage.Language",
+        "recognizedPhrases.locale",
+        "phrases.locale",
+    )
     envelope: ClassVar[tuple[str, ...]] = ("Offset", "context")
 
     @staticmethod

@@ -63,6 +63,11 @@ class TurnInfo(Transcript):
 
 class Deepgram(Decoder):
     name: ClassVar[str] = "deepgram"
+    language_at: ClassVar[tuple[str, ...]] = (
+        "channel.alternatives.languages",
+        "results.channels.alternatives.languages",
+        "results.channels.detected_language",
+    )
     envelope: ClassVar[tuple[str, ...]] = ("type",)
     request: Name = None
     latest: dict[str, float] = {}  # by channel, the middle of the last word heard
@@ -112,6 +117,7 @@ class Deepgram(Decoder):
 
 class Flux(Decoder):
     name: ClassVar[str] = "deepgram-flux"
+    language_at: ClassVar[tuple[str, ...]] = ("languages",)
     envelope: ClassVar[tuple[str, ...]] = ("type",)
 
     @staticmethod

@@ -13,9 +13,11 @@ from streamseg.inputs.base import (
     Time,
     either_case,
     first,
+    in_language,
     inner,
     label,
     load,
+    named_language,
     seconds,
     split_words,
     tidy,
@@ -105,10 +107,12 @@ class Google(Decoder):
         # False is left out, so a finished job is told from an interim by what only finals have.
         settled = _billed(response) or "words" in best or "confidence" in best
         if results and settled and all(_LIVE_KEYS.isdisjoint(result) for result in response["results"]):
-            return unless_missed(_job(results), message)
-        if any(result.best.diarised for result in results):  # it may only repeat earlier words
-            return _live(results)
-        return unless_missed(_live(results), message)
+            updates = unless_missed(_job(results), message)
+        elif any(result.best.diarised for result in results):  # it may only repeat earlier words
+            updates = _live(results)
+        else:
+            updates = unless_missed(_live(results), message)
+        return in_language(updates, named_language(response, ("results.languageCode", "results.language_code")))
 
 
 def _billed(response: Message) -> bool:

@@ -45,6 +45,7 @@ def origin(message: dict[str, Any]) -> Origin:
 
 class Hermes(Decoder):
     name: ClassVar[str] = "hermes"
+    language_at: ClassVar[tuple[str, ...]] = ("lang",)
 
     @staticmethod
     def claims(message: Message) -> bool:

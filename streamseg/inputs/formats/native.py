@@ -8,11 +8,23 @@ from msgspec import Meta, Struct
 
 from streamseg.errors import InputError
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Layout, Message, Name, Time, label, load, seconds, split_words, tidy
+from streamseg.inputs.base import (
+    Decoder,
+    Layout,
+    Message,
+    Name,
+    Time,
+    label,
+    load,
+    named_language,
+    seconds,
+    split_words,
+    tidy,
+)
 from streamseg.inputs.phrases import in_seconds, with_times
 from streamseg.limits import MAX_NAME_CHARS
 
-KEYS = frozenset({"text", "words", "final", "seq", "speaker", "end_of_turn", "stream"})
+KEYS = frozenset({"text", "words", "final", "seq", "speaker", "end_of_turn", "stream", "language"})
 LOOKS_PARTIAL = (
     "the message looks like a partial of an unknown recogniser, whose words would come out twice; "
     'send it with "final": false, or name the key of its words with --text-key, or its format with --format'
@@ -67,7 +79,8 @@ class Native(Decoder):
             words = _within_span(words, message)
             if "final" not in message:
                 self._refuse_growth(message, " ".join([word.text for word in words]))
-        return [Update(words, native.final, native.end_of_turn, speaker=label(native.speaker))]
+        language = named_language(message, ("language",)) if "language" in message else None
+        return [Update(words, native.final, native.end_of_turn, speaker=label(native.speaker), language=language)]
 
     def _refuse_growth(self, message: Message, text: str) -> None:
         """Text that grows within one utterance is a partial, though no flag says so."""

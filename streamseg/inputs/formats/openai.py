@@ -70,6 +70,11 @@ class Item(Struct):
 
 class OpenAI(Decoder):
     name: ClassVar[str] = "openai"
+    language_at: ClassVar[tuple[str, ...]] = (
+        "languages.code",
+        "session.audio.input.transcription.language",
+        "session.input_audio_transcription.language",
+    )
     envelope: ClassVar[tuple[str, ...]] = ("event_id",)
     items: dict[str, Item] = {}  # in the order spoken
     released: dict[str, Item] = {}  # the latest that were closed before they completed

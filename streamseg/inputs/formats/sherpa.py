@@ -30,6 +30,7 @@ class Result(Struct):
 
 class Sherpa(Decoder):
     name: ClassVar[str] = "sherpa-onnx"
+    language_at: ClassVar[tuple[str, ...]] = ("lang",)
     segment: int = 0
     guess: list[Word] = []
     closed_text: str = ""  # the final that closed `segment`; the server may repeat it

@@ -65,6 +65,7 @@ class OldJob(Struct):
 
 class Speechmatics(Decoder):
     name: ClassVar[str] = "speechmatics"
+    language_at: ClassVar[tuple[str, ...]] = ("results.alternatives.language",)
     envelope: ClassVar[tuple[str, ...]] = ("message",)
 
     @staticmethod

@@ -9,13 +9,14 @@ from msgspec import Struct
 
 from streamseg.errors import InputError
 from streamseg.events import Update
-from streamseg.inputs.base import Decoder, Layout, seconds
+from streamseg.inputs.base import Decoder, Layout, in_language, seconds
 from streamseg.inputs.cues import Cue, Run, cue_updates
 from streamseg.limits import MAX_NAME_CHARS
 
 TOUCHING_SECONDS = 0.1  # cues this close follow on without a break, and one this short is not there to be read
 
 HEADER = re.compile(r"WEBVTT(?!\S)", re.IGNORECASE)
+_LANGUAGE = re.compile(r"^Language: *([\w-]{2,35})$", re.IGNORECASE | re.MULTILINE)
 _STAMP = r"\d{1,4}:\d\d?(?::\d\d?)?(?:[.,:]\d{1,3})?"
 _GAP = r"[^\S\n]"
 # The whole line: with speech after it, it is Whisper's console.
@@ -55,7 +56,9 @@ class Subtitles(Decoder):
         if not HEADER.match(text) and not any(caption.lines for caption in captions):
             raise InputError("subtitles without text; give the whole file at once, not line by line")
         captions = _unrolled(_without_highlights(captions))
-        return cue_updates([Cue(c.start, c.end, _runs("\n".join(c.lines))) for c in captions])
+        language = _LANGUAGE.search(text.partition("\n\n")[0].partition("-->")[0]) if HEADER.match(text) else None
+        updates = cue_updates([Cue(c.start, c.end, _runs("\n".join(c.lines))) for c in captions])
+        return in_language(updates, language[1] if language else None)
 
 
 def _unreadable(where: object) -> InputError:

@@ -16,6 +16,7 @@ _LOG = re.compile(
     r"(?:whisper|ggml)_\w+ ?: |system_info: |output_\w+: saving|main: processing"
     r"|Detect(?:ing language using|ed language: \S+$)"
 )
+_DETECTED = re.compile(r"[Dd]etected language: (\w{2,35})")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # whisper.cpp can colour words by their confidence
 _SPEAKER_TURN = "[SPEAKER_TURN]"
 
@@ -67,7 +68,7 @@ class Transcript(Decoder):
         if not row:  # as in plain text; between stamps it is only layout
             return [Update(end_of_turn=True)] if self.start is None else []
         if _LOG.match(row) and not self.labelled:
-            return []
+            return [Update(language=found[1])] if (found := _DETECTED.search(row)) else []
         line, updates = self._read(row), []
         if line.start is not None:
             updates = self._close(line.start)

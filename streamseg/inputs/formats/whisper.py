@@ -12,7 +12,21 @@ from msgspec import Struct, field, structs
 
 from streamseg.errors import InputError
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Message, Name, Time, first, join_pieces, label, load, seconds, tidy
+from streamseg.inputs.base import (
+    Decoder,
+    Message,
+    Name,
+    Time,
+    first,
+    in_language,
+    inner,
+    join_pieces,
+    label,
+    load,
+    named_language,
+    seconds,
+    tidy,
+)
 from streamseg.inputs.formats import assemblyai
 from streamseg.inputs.phrases import continues, in_seconds, phrase, until_the_next, with_speakers
 from streamseg.inputs.unknown import carries_words, is_partial
@@ -115,7 +129,14 @@ class Whisper(Decoder):
                 turn_ends.append(len(words))
         words = in_seconds(with_speakers(words, None))
         turns = [Update(words[a:b], end_of_turn=True) for a, b in pairwise([0, *turn_ends])]
-        return [*turns, Update(words[turn_ends[-1] :] if turn_ends else words)]
+        return in_language([*turns, Update(words[turn_ends[-1] :] if turn_ends else words)], _language(message))
+
+
+def _language(message: Message) -> str | None:
+    """A translation is in English, whichever language it names."""
+    if message.get("task") == "translate" or inner(message, "params").get("translate"):
+        return "en"
+    return named_language(message, ("language_code", "language", "result.language"))
 
 
 def _parts(message: Message) -> list[Part]:

@@ -36,6 +36,7 @@ class Response(Struct):
 
 class WhisperLive(Decoder):
     name: ClassVar[str] = "whisper-live"
+    language_at: ClassVar[tuple[str, ...]] = ("language",)
     uid: Name = None
     settled: float = -inf  # the start of the last completed segment
 

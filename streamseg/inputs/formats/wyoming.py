@@ -17,6 +17,7 @@ class Data(Struct):
 
 class Wyoming(Decoder):
     name: ClassVar[str] = "wyoming"
+    language_at: ClassVar[tuple[str, ...]] = ("data.language", "language")
     envelope: ClassVar[tuple[str, ...]] = ("type",)
     awaited: str = ""  # the type of the event whose data comes next
     text: str = ""  # of the chunks so far
