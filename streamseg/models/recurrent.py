@@ -16,6 +16,7 @@ from streamseg.models.base import Thresholds
 from streamseg.models.features import DURATION_BIT, DURATION_EDGES, LONG_PAUSE, PAUSE_BIT, PAUSE_EDGES
 from streamseg.models.file import Array
 from streamseg.models.jit import bound
+from streamseg.models.matrices import pack
 from streamseg.models.row import LOOKAHEADS, OUTPUTS, ROW_SIZE
 from streamseg.models.stepping import SteppingModel
 from streamseg.normalise import normalise
@@ -122,7 +123,7 @@ def _lay_out(
     matrices, floats = [], [weights.table.scales.read("f4", rows)]
 
     def add(dense: Dense, outputs: int, inputs: int, input_scale: int) -> None:
-        matrices.append(kernel.pack(dense.matrix.values.read("i1", outputs, inputs)))
+        matrices.append(pack(dense.matrix.values.read("i1", outputs, inputs), kernel.BLOCK))
         floats.extend([dense.matrix.scales.read("f4", outputs) / input_scale, dense.biases.read("f4", outputs)])
 
     below = table.shape[1], kernel.WIDE_SCALE

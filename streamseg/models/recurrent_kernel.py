@@ -2,7 +2,7 @@
 
 code     bits 0-15 word, 16-30 suffix, 32-35 pause, 36-39 duration, 40-59 writing
 table    [rows, width] embeddings
-weights  every matrix in order of use, each in the layout of `pack`
+weights  every matrix in order of use, each in the layout of `matrices.pack`
 floats   a scale per table row, then for each matrix a scale and a bias per output
 sizes    the first table row of durations, repeats, writing, suffixes and words; the words for which a mark is
          remembered; the head's width; each layer's width
@@ -13,17 +13,13 @@ state    each layer's activations, then the word and suffix of the latest words,
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from streamseg.models.jit import helper, kernel
+from streamseg.models.matrices import LANES, block_multiplier
 
 Array = NDArray[Any]
 
-LANES = 16
 BLOCK = 6 * LANES  # outputs summed at once: for one word, their accumulators just fit AVX2's registers
 GROUP = 4  # words that share one reading of a matrix, where they need not wait for each other
 STATE_SCALE = 16384  # int16 steps per unit, for values within 1
@@ -31,61 +27,7 @@ WIDE_SCALE = 4096  # for embeddings and the head, whose values stay within WIDE_
 WIDE_RANGE = 7.0
 _MEMORY_AT, _LAYERS_AT = 5, 7
 
-
-def pack(matrix: Array) -> Array:
-    """[outputs, inputs] -> [block, input pair, output in block, 2], the order in which the kernel reads."""
-    padded = np.pad(matrix, ((0, -len(matrix) % BLOCK), (0, 0)))
-    return padded.reshape(-1, BLOCK, matrix.shape[1] // 2, 2).transpose(0, 2, 1, 3).ravel()
-
-
-def _block_multiplier(words: int) -> Any:
-    """Makes `multiply(weights, inputs, sums)`: one packed block times the inputs of `words` words, a row each.
-
-    It is written as portable vector operations, which LLVM turns into each CPU's multiply-and-add-pairs
-    instruction. The same sum as a plain loop takes three times as long.
-    """
-    int32, index = ir.IntType(32), ir.IntType(64)
-    lanes, wide = ir.VectorType(int32, LANES), ir.VectorType(int32, 2 * LANES)
-    weight_vector, input_vector = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (8, 16))
-    columns = range(BLOCK // LANES)
-
-    def generate(context: Any, build: Any, signature: Any, arguments: Any) -> Any:
-        weights, inputs, sums = (
-            context.make_array(kind)(context, build, value)
-            for kind, value in zip(signature.args, arguments, strict=True)
-        )
-
-        def row_of(array: Any, word: int, element: Any) -> Any:
-            offset = build.mul(build.extract_value(array.strides, 0), index(word))
-            return cgutils.pointer_add(build, array.data, offset, element.as_pointer())
-
-        def spread(word: int, pair: Any) -> Any:
-            value = build.load(build.gep(row_of(inputs, word, int32), [pair]), align=2)
-            first = build.insert_element(lanes(None), value, int32(0))
-            return build.sext(build.bitcast(build.shuffle_vector(first, first, lanes(None)), input_vector), wide)
-
-        vectors = build.bitcast(weights.data, weight_vector.as_pointer())
-        totals = [[cgutils.alloca_once_value(build, lanes(None)) for _ in range(words)] for _ in columns]
-        with cgutils.for_range(build, build.lshr(build.extract_value(inputs.shape, 1), index(1))) as loop:
-            pairs = [spread(word, loop.index) for word in range(words)]
-            row = build.gep(vectors, [build.mul(loop.index, index(len(columns)))])
-            for column in columns:
-                widened = build.sext(build.load(build.gep(row, [index(column)]), align=1), wide)
-                for pair, total in zip(pairs, totals[column], strict=True):
-                    products = build.mul(widened, pair)
-                    even, odd = (
-                        build.shuffle_vector(products, products, lanes([*range(n, 2 * LANES, 2)])) for n in (0, 1)
-                    )
-                    build.store(build.add(build.load(total), build.add(even, odd)), total)
-        for column in columns:
-            for word, total in enumerate(totals[column]):
-                build.store(build.load(total), build.gep(row_of(sums, word, lanes), [index(column)]), align=4)
-        return context.get_dummy_value()
-
-    return intrinsic(lambda typing, weights, inputs, sums: (types.void(weights, inputs, sums), generate))
-
-
-_multiply_one, _multiply_group = _block_multiplier(1), _block_multiplier(GROUP)
+_multiply_one, _multiply_group = block_multiplier(1, BLOCK), block_multiplier(GROUP, BLOCK)
 
 
 @helper
