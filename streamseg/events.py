@@ -9,7 +9,7 @@ Reason = Literal["model", "turn_end", "silence", "timeout", "max_words"]
 
 
 class Word(Struct, frozen=True, gc=False, array_like=True):
-    """One token without white space. Times are seconds."""
+    """One token without white space, or one character of Chinese or Japanese. Times are seconds."""
 
     text: str
     start: float | None = None
@@ -17,6 +17,10 @@ class Word(Struct, frozen=True, gc=False, array_like=True):
     pos: str | None = None
     speaker: str | None = None
     rough: bool = False  # the times are estimates, so short pauses cannot be read from them
+    # What stood before it: "", a space, or "\n" for a line end. None where the input does not show it, or where it
+    # can only be a space.
+    space: str | None = None
+    bound: bool = False  # the recogniser's own word goes on after it
 
 
 class Update(Struct, gc=False):

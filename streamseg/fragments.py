@@ -1,31 +1,37 @@
-"""Text that is cut anywhere, even inside a word, as a language model emits it."""
+"""Text that is cut anywhere, even inside a word, as a language model emits it or a pipe delivers it."""
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
 
-from streamseg.errors import InputError
-from streamseg.limits import MAX_WORD_CHARS
+from streamseg.writing.spacing import LONGEST_WORD, has_unspaced, split_run
 
-_BOM = "\ufeff"
-_WORD = re.compile(rf"[^\s{_BOM}](?:\S*[^\s{_BOM}])?")
-_BLANKS = re.compile(r"[^\r\n]+")
-_LINE_ENDS_KEPT = 8  # characters; more than any start of a blank line needs
+BOM = "\ufeff"
+_RUN = re.compile(rf"[^\s{BOM}](?:\S*[^\s{BOM}])?")
 
 
-def whole_words(text: str) -> tuple[str, str]:
-    """The part of the text that no fragment can change, and what must be read again with the next one.
+def unfinished(text: str, touches: bool) -> str:
+    """The end of a text that the next fragment may change. `touches`: the text starts within a run without spaces."""
+    if not text or text[-1].isspace():
+        return ""
+    run = text.rsplit(None, 1)[-1]
+    if not has_unspaced(run):
+        return run
+    *earlier, last = split_run(run)
+    # If a space follows soon, these characters are one word of the recogniser's.
+    may_be_word = len(earlier) <= LONGEST_WORD and all(part[-1].isalnum() for part in earlier)
+    return run if may_be_word and not (touches and run == text) else last
 
-    That is an unfinished word, or white space that may be the start of a blank line.
-    """
-    text = text.replace(_BOM, "")
-    if text[-1:].isspace() or not text:
-        return text, _BLANKS.sub(" ", text[len(text.rstrip()) :])[-_LINE_ENDS_KEPT:]
-    unfinished = text.rsplit(None, 1)[-1]
-    if len(unfinished) > MAX_WORD_CHARS:
-        raise InputError(f"a word is longer than the limit of {MAX_WORD_CHARS} characters")
-    return text[: -len(unfinished)], unfinished
+
+def last_blank(text: str) -> str:
+    """One character for the white space at the end of a text, which is read again with the next fragment."""
+    blank = text[len(text.rstrip()) :]
+    if len(blank) < 2:
+        return blank
+    return "\n" if "\n" in blank else "\r" if "\r" in blank else " "
 
 
 def word_spans(text: str) -> Iterator[tuple[int, int]]:
     """Where each word of a text starts and ends."""
-    return (word.span() for word in _WORD.finditer(text))
+    for run in _RUN.finditer(text):
+        yield from pairwise(accumulate(map(len, split_run(run[0])), initial=run.start()))

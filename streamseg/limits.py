@@ -1,6 +1,6 @@
 """Sizes past which input is refused (docs/messages.md lists them), and the default limits of a segment."""
 
-MAX_WORD_CHARS = 4096  # room for a URL, or a paragraph in a script without spaces
+MAX_WORD_CHARS = 4096  # room for a URL
 MAX_NAME_CHARS = 256  # stream, speaker and session names, and `pos`
 MAX_META_BYTES = 4096  # as JSON; every event repeats it
 MAX_TIME = 1e18  # in any unit, even ticks since 1970

@@ -14,13 +14,14 @@ from streamseg.core.stream import Stream
 from streamseg.engine import Engine
 from streamseg.errors import InputError, OptionError
 from streamseg.events import Event, Segment, Update, Word
-from streamseg.fragments import whole_words, word_spans
-from streamseg.inputs.base import split_words, tidy
+from streamseg.fragments import BOM, last_blank, unfinished, word_spans
 from streamseg.inputs.formats.native import text_updates
+from streamseg.inputs.words import check_length, tidy, words_in
 from streamseg.limits import MAX_NAME_CHARS, MAX_TIME, MAX_WORD_CHARS
 from streamseg.models import load_model
 from streamseg.models.base import Model
 from streamseg.options import Options
+from streamseg.writing.spacing import has_unspaced
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -57,7 +58,8 @@ class Segmenter:
             engine.restore(Raw(source), self._now())
         self._stream = engine.direct_stream()
         self._out = engine.out
-        self._unread = ""  # the end of what `write` was given: an unfinished word, or white space
+        self._unread = ""  # the end of what `write` was given: white space, an unfinished word, or both
+        self._touches = False  # that follows the last word with nothing between them
         self._written_at = inf  # when it was given, if it is a word
 
     def _now(self) -> float:
@@ -77,6 +79,7 @@ class Segmenter:
             now = monotonic() + self._clock_offset
         try:
             plain = len(word) <= MAX_WORD_CHARS and (str.isalpha(word) or word.split() == [word])
+            plain = plain and (word.isascii() or not has_unspaced(word))
             if not ((start is None or abs(start) <= MAX_TIME) and (end is None or abs(end) <= MAX_TIME)):
                 raise InputError(f"a word's times must be finite, and within the limit of {MAX_TIME:g}")
             if pos is not None and len(pos) > MAX_NAME_CHARS:
@@ -103,21 +106,27 @@ class Segmenter:
         return self._engine.drain()
 
     def write(self, fragment: str, *, now: float | None = None) -> list[Event]:
-        """Adds text that is cut anywhere. A word counts once white space follows it, or the turn ends."""
+        """Adds text that is cut anywhere. A word counts once white space or another follows it, or the turn ends."""
         if not isinstance(fragment, str):
             raise InputError(f"write takes a str, not {type(fragment).__name__}")
-        now, engine = self._now() if now is None else now, self._engine
-        text, unread = whole_words(self._unread + fragment)
-        updates = text_updates(text, engine.settings.options.turn_per_line)
+        text = self._unread + fragment.replace(BOM, "")
+        check_length(word := unfinished(text, self._touches))
+        whole = text[: len(text) - len(word)]
+        self._read(whole, last_blank(whole) + word, self._now() if now is None else now)
+        self._touches |= bool(whole)
+        return self._engine.drain()
+
+    def _finish_writing(self, now: float) -> None:
+        self._read(self._unread, "", now)
+        self._touches = False
+
+    def _read(self, text: str, unread: str, now: float) -> None:
+        engine = self._engine
+        updates = text_updates(text, engine.settings.options.turn_per_line, self._touches)
         source = engine.source()
         source.held = bool(unread.strip())  # in mid-word there is no silence
         self._unread, self._written_at = unread, now if source.held else inf
         engine.update(source, updates, now)
-        return engine.drain()
-
-    def _finish_writing(self, now: float) -> None:
-        self._out += self.write(" ", now=now)
-        self._unread = ""
 
     def tick(self, now: float | None = None) -> list[Event]:
         """Runs the timers. `now` is seconds on any one clock, `time.monotonic()` by default."""
@@ -150,12 +159,12 @@ class Segmenter:
     @property
     def open_text(self) -> str:
         """The words that are not yet in a segment."""
-        return self._latest_stream().open_text(split_words(self._unread))
+        return self._latest_stream().open_text(words_in(self._unread, self._touches))
 
     @property
     def finished(self) -> float | None:
         """The probability that the speaker has finished, if silence follows now. None if the model cannot tell."""
-        return self._latest_stream().finished(split_words(self._unread))
+        return self._latest_stream().finished(words_in(self._unread))
 
     def _latest_stream(self) -> Stream:
         """Messages may name streams and channels of their own."""
@@ -182,7 +191,7 @@ class Segmenter:
         return {
             "options": replace(settings.options, model=settings.model.source or settings.model),
             "sources": [bytes(engine.save(source)) for source in engine.sources.values()],
-            "unread": self._unread,
+            "unread": (self._unread, self._touches),
             "late_revisions": self.late_revisions,
         }
 
@@ -190,7 +199,8 @@ class Segmenter:
         self._clock_offset, self._ticked = 0.0, False
         self._start(Settings(load_model(state["options"].model), state["options"]), state["sources"])
         self._engine.tally.late_revisions = state["late_revisions"]
-        self.write(state["unread"])
+        unread, self._touches = state["unread"]
+        self.write(unread)
 
 
 @takes_options(Options)

@@ -16,7 +16,7 @@ from streamseg.events import Update, Word
 
 ODD_WORDS = [
     "Größe",
-    "你好",
+    "안녕",
     "%HESITATION",
     "don’t",
     "42",

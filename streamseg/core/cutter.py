@@ -7,7 +7,9 @@ word near the gap may still be revised.
     window.first <= released <= decided <= window.count
 """
 
-from math import inf
+from bisect import bisect_left
+from itertools import accumulate
+from math import ceil, inf
 
 from msgspec import Struct, structs
 
@@ -19,8 +21,10 @@ from streamseg.core.window import Slot, Window
 from streamseg.events import Reason, Word
 from streamseg.models.base import Scores
 from streamseg.writing.fillers import is_filler
+from streamseg.writing.joining import inside_word, length_of
 from streamseg.writing.marks import FORMS, SENTENCE_ENDINGS
 from streamseg.writing.punctuation import ends_sentence, is_lone_mark, without_marks
+from streamseg.writing.spacing import size_of
 
 DANGLING = 0.25  # below this `finished` score, as after "i would like to", a long silence counts as a short one
 MARKED_WORDS = 60  # for which a cut at a sentence mark shows that the stream marks its sentences
@@ -41,6 +45,7 @@ class CutterState(Struct, array_like=True):
 
 class Cutter:
     __slots__ = (
+        "_full_at",
         "_latest_cut",
         "context",
         "decided",
@@ -56,9 +61,10 @@ class Cutter:
     def __init__(self, settings: Settings, emitter: Emitter) -> None:
         self.settings, self.options, self.emitter = settings, settings.options, emitter
         self.context = settings.model.open()
-        self.window = Window(self.options.max_words + settings.lookahead + 1)
+        self.window = Window(2 * self.options.max_words + settings.lookahead + 1)  # a character is half a word
         self.decided = self.released = self.turn_first = 0
         self._latest_cut = -1  # no later gap has been decided as a cut
+        self._full_at = 0  # before this gap, the open segment is too short for `max_words`
         self.punctuated_until = 0  # gaps before this one closely follow a released cut at a sentence mark
 
     @property
@@ -114,7 +120,7 @@ class Cutter:
         self.decided = min(self.decided, window.count)
         while self.decided > window.first and window.at(self.decided - 1).decided_by >= window.count:
             self.decided -= 1
-        self.released = min(self.released, self.decided)
+        self.released, self._full_at = min(self.released, self.decided), 0
 
     def looks_finished(self) -> bool:
         """Whether silence now would end the unit."""
@@ -215,7 +221,9 @@ class Cutter:
             slot.breaks = self._breaks(scores, back, silence, score)
         if cut or slot.mark:
             self._latest_cut = gap
-            if back and is_lone_mark(window.at(gap + 1).word.text):
+            following = window.at(gap + 1).word if back else None
+            ends_turn = cut in ("turn_end", "timeout")
+            if (following and is_lone_mark(following.text)) or (inside_word(slot.word, following) and not ends_turn):
                 cut, slot.mark = None, ""
         slot.score, slot.cut, slot.decided_by = score, cut, newest
         self.decided = gap + 1
@@ -271,16 +279,30 @@ class Cutter:
                 self.punctuated_until = gap + MARKED_WORDS
             if slot.cut and (options.min_words == 1 or self._is_long_enough(gap)):
                 self.emitter.segment(window.first, window.take(gap + 1), slot.cut)
-            elif gap + 1 - window.first >= options.max_words:
-                best = max(
-                    range(gap, window.first + options.min_words - 2, -1), key=lambda index: window.at(index).score
-                )
-                self.emitter.segment(window.first, window.take(best + 1), "max_words")
+            elif gap + 1 - window.first >= options.max_words and gap >= self._full_at:
+                self._keep_within_max_words(gap)
 
     def _is_long_enough(self, gap: int) -> bool:
-        slots = self.window.peek(gap + 1)
-        dropped = sum(is_filler(slot.word.text) for slot in slots) if self.options.drop_fillers else 0
-        return len(slots) - dropped >= self.options.min_words
+        words = [slot.word for slot in self.window.peek(gap + 1)]
+        dropped = sum(is_filler(word.text) for word in words) if self.options.drop_fillers else 0
+        return length_of(words) - dropped >= self.options.min_words
+
+    def _keep_within_max_words(self, gap: int) -> None:
+        """If the words up to this gap fill a segment, cuts at the best gap that leaves `min_words` before it."""
+        window, options = self.window, self.options
+        while True:
+            lengths = list(accumulate(size_of(slot.word.text) for slot in window.peek(gap + 1)))
+            if (room := options.max_words - (lengths[-1] if lengths else 0)) > 0:
+                self._full_at = gap + ceil(room)
+                return
+            earliest = window.first + (bisect_left(lengths, options.min_words) if options.min_words > 1 else 0)
+            best = max(range(gap, earliest - 1, -1), key=self._merit)
+            self.emitter.segment(window.first, window.take(best + 1), "max_words")
+
+    def _merit(self, gap: int) -> tuple[bool, float]:
+        slot = self.window.at(gap)
+        following = self.window.at(gap + 1).word if gap < slot.decided_by else None
+        return not inside_word(slot.word, following), slot.score
 
     def _made_by(self) -> tuple[int, int, str]:
         return self.settings.model.fingerprint, self.settings.lookahead, self.settings.unit
@@ -297,7 +319,8 @@ class Cutter:
         """Goes on exactly where `save` left off. Under another model or window, the open words are read anew."""
         self.window = window = Window(self.window.size, saved.first)
         self.turn_first, self.punctuated_until = saved.turn_first, saved.punctuated_until
-        if saved.made_by == self._made_by() and saved.released - saved.first < self.options.max_words:
+        released = [slot.word for slot in saved.slots[: saved.released - saved.first]]
+        if saved.made_by == self._made_by() and length_of(released) < self.options.max_words:
             for slot in saved.slots:
                 window.add(slot)
             self.released, self.decided, self._latest_cut = saved.released, saved.decided, saved.decided

@@ -9,8 +9,9 @@ from streamseg.core.settings import Settings
 from streamseg.core.window import Slot
 from streamseg.events import Correction, Decision, Event, OpenWords, Origin, Reason, Segment, TurnEnd, Word
 from streamseg.writing.fillers import without_fillers
+from streamseg.writing.joining import join_words
 from streamseg.writing.prose import Prose
-from streamseg.writing.spacing import join_words
+from streamseg.writing.spacing import has_unspaced
 from streamseg.writing.spelling import letters
 
 Written = TypeVar("Written", Segment, Correction)
@@ -57,8 +58,10 @@ class Emitter:
         return not new.minor
 
     def text_of(self, words: list[Word]) -> str:
-        texts = [word.text for word in words]
-        return join_words(without_fillers(texts).values() if self.options.drop_fillers else texts)
+        if self.options.drop_fillers:
+            kept = without_fillers([word.text for word in words])
+            words = [structs.replace(words[place], text=text) for place, text in kept.items()]
+        return join_words(words)
 
     def open_words(self, text: str, first: int, finished: float | None) -> None:
         shown = None if finished is None else _shown(finished)
@@ -86,11 +89,13 @@ class Emitter:
         if self.options.drop_fillers:
             kept = without_fillers(texts)
             slots, texts = [slots[place] for place in kept], list(kept.values())
+        if has_unspaced(text := " ".join(texts)):
+            text = join_words(_as_written(slots, texts))
         event = kind(
             stream=self.origin.stream,
             run=self.origin.run,
             index=record.index,
-            text=join_words(texts),
+            text=text,
             first=record.first,
             last=record.last,
             start=slots[0].word.start if slots else None,
@@ -100,7 +105,7 @@ class Emitter:
             reason=record.reason,
         )
         if self.options.details:
-            event.words = [structs.replace(slot.word, text=text) for slot, text in zip(slots, texts, strict=True)]
+            event.words = _as_written(slots, texts)
             event.scores = [slot.score for slot in slots]
             # Fillers that are dropped from the end leave their gap to the last word.
             event.breaks = [slot.breaks for slot in (*slots[:-1], record.slots[-1])] if slots else []
@@ -116,6 +121,10 @@ class Emitter:
             for name, value in self.origin.labels.items():
                 setattr(event, name, value)
         self.out.append(event)
+
+
+def _as_written(slots: list[Slot], texts: list[str]) -> list[Word]:
+    return [structs.replace(slot.word, text=text) for slot, text in zip(slots, texts, strict=True)]
 
 
 def _shown(score: float) -> float:

@@ -10,6 +10,8 @@ from streamseg.core.cutter import Cutter
 from streamseg.core.hypothesis import Edit
 from streamseg.core.ledger import NO_GUESS
 from streamseg.events import Word
+from streamseg.writing.joining import with_lone_mark
+from streamseg.writing.spacing import split_run
 
 
 class Tally(Struct):
@@ -47,13 +49,22 @@ class Feeder:
 
     def attach(self, text: str) -> list[Word]:
         """Continues the last final word. If that is out already, the text becomes a word of its own."""
+        if (last := self._last_final()) is None:
+            return [Word(part) for part in split_run(text)] if any(map(str.isalnum, text)) else []
+        whole, *further = split_run(last.text + text)  # "iPhone" does not continue "用"
+        self._replace_last_final(structs.replace(last, text=whole))
+        return [Word(part, last.end, last.end, rough=True, space="") for part in further]
+
+    def _last_final(self) -> Word | None:
+        """The last final word, if it can still be changed."""
         cutter, guessed = self.cutter, self.guessed_in_window
-        if not self.emitter.ledger.guessed and min(cutter.pending, cutter.context.revisable) > guessed:
-            last = cutter.window.at(cutter.window.count - guessed - 1).word
-            cutter.rewind(guessed + 1)
-            cutter.add_last(structs.replace(last, text=last.text + text))
-            return []
-        return [Word(text)] if any(map(str.isalnum, text)) else []
+        if self.emitter.ledger.guessed or min(cutter.pending, cutter.context.revisable) <= guessed:
+            return None
+        return cutter.window.at(cutter.window.count - guessed - 1).word
+
+    def _replace_last_final(self, word: Word) -> None:
+        self.cutter.rewind(self.guessed_in_window + 1)
+        self.cutter.add_last(word)
 
     @property
     def guessed_in_window(self) -> int:
@@ -86,6 +97,10 @@ class Feeder:
         return words[: next((i for i, word in enumerate(words) if word.speaker != speaker), len(words))]
 
     def add_final(self, words: list[Word]) -> None:
+        may_have_mark = words and not words[0].text.isascii()
+        if may_have_mark and (last := self._last_final()) and (whole := with_lone_mark(last, words[0])):
+            self._replace_last_final(whole)
+            words = words[1:]
         if words:
             self.finals_name_speakers |= words[0].speaker is not None or words[-1].speaker is not None
             words = self._with_speaker(words)

@@ -8,6 +8,8 @@ from typing import Literal
 
 from streamseg.core.alignment import Alignment
 from streamseg.events import Word
+from streamseg.writing.joining import length_of
+from streamseg.writing.spacing import size_of
 from streamseg.writing.spelling import spellings
 
 Verdict = Literal["revision", "new speech", "too short to tell"]
@@ -39,7 +41,7 @@ def by_the_clocks(guess: list[Word], words: list[Word], final: bool, waited: flo
             return "new speech"
         if _start_together(guess, words) and old[0] > YOUNG_CLOCK:
             return "revision"
-    scrap = len(words) <= min(FEW_WORDS, len(guess) / 2)
+    scrap = len(words) <= 2 * FEW_WORDS and length_of(words) <= min(FEW_WORDS, length_of(guess) / 2)
     if final:
         restarted = scrap and waited > SHRINK_SECONDS
     else:
@@ -99,7 +101,8 @@ def _by_the_words(texts: Alignment, final: bool, share: float) -> Verdict:
 
 def _is_thin(words: list[Word]) -> bool:
     """It has too few different words to be recognised by them."""
-    return len(set(spellings(words))) <= FEW_WORDS
+    different = set(spellings(words))
+    return len(different) <= 2 * FEW_WORDS and sum(map(size_of, different)) <= FEW_WORDS
 
 
 def _goes_on(guess: list[Word], words: list[Word]) -> bool:

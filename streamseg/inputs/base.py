@@ -1,22 +1,18 @@
 """What every decoder shares."""
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import reduce
-from itertools import accumulate, pairwise
 from operator import or_
 from types import GenericAlias, UnionType
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, cast, get_args, get_origin
-from unicodedata import normalize
 
 from msgspec import Meta, Struct, ValidationError, convert, defstruct, field, structs
 
-from streamseg.cache import WordCache
 from streamseg.errors import InputError
-from streamseg.events import Update, Word
+from streamseg.events import Update
 from streamseg.inputs.objects import plain
-from streamseg.limits import MAX_NAME_CHARS, MAX_PAYLOAD_BYTES, MAX_TIME, MAX_WORD_CHARS
+from streamseg.limits import MAX_NAME_CHARS, MAX_TIME
 
 S = TypeVar("S", bound=Struct)
 Message = dict[str, Any]
@@ -146,85 +142,3 @@ def either_case(schema: type[S], case: Literal["camel", "pascal"], keys: dict[st
 
 def label(name: str | int | None) -> str | None:
     return None if name is None else str(name)
-
-
-def _bare_word(token: str) -> Word:
-    if len(token) > MAX_WORD_CHARS:
-        raise InputError(f"a word is longer than the limit of {MAX_WORD_CHARS} characters")
-    return Word(token)
-
-
-# Shared objects make a long partial cheap to build, and to compare with the one before.
-_bare_words = WordCache(_bare_word)
-
-
-def split_words(text: str) -> list[Word]:
-    return list(map(_bare_words.__getitem__, text.split()))
-
-
-def tidy(words: list[Word]) -> list[Word]:
-    """Strips white space, drops empty words, and divides an entry of several words."""
-    texts = [word.text for word in words]
-    joined = " ".join(texts)
-    if joined.split() == texts and (len(joined) <= MAX_WORD_CHARS or max(map(len, texts)) <= MAX_WORD_CHARS):
-        return words
-    tidied = []
-    for word in words:
-        parts = split_words(word.text)
-        if len(parts) == 1:
-            tidied.append(structs.replace(word, text=parts[0].text))
-        else:
-            shared = spread(parts, word.start, word.end, word.speaker)
-            tidied += [structs.replace(part, pos=word.pos) for part in shared]
-    return tidied
-
-
-def spread(words: list[Word], start: float | None, end: float | None, speaker: str | None = None) -> list[Word]:
-    """Shares a phrase's time among its words, by their length."""
-    if start is None or end is None or not words:
-        return [Word(word.text, start, end, None, speaker or word.speaker) for word in words]
-    letters = [0, *accumulate(len(normalize("NFC", word.text)) + 1 for word in words)]
-    times = [round(1000 * (start + (end - start) * spoken / letters[-1])) / 1000 for spoken in letters]
-    spans = zip(words, pairwise(times), strict=True)
-    return [Word(word.text, *span, None, speaker or word.speaker, True) for word, span in spans]
-
-
-def respelled(timed: list[Word], spelled: list[Word]) -> list[Word] | None:
-    """One list's times with the other's spelling, if they have as many words."""
-    if len(timed) != len(spelled):
-        return None
-    return [structs.replace(word, text=other.text) for word, other in zip(timed, spelled, strict=True)]
-
-
-def join_pieces(pieces: Iterable[Word]) -> tuple[str, list[Word]]:
-    """Joins pieces into words: white space at the start of one, or at the end of the one before, parts them.
-
-    Returns the text before the first white space, which continues an earlier message, and the words.
-    """
-    words, rest = [Word("")], ""
-    for piece in pieces:
-        if piece.text[:1].isspace() or words[-1].text[-1:].isspace():
-            words.append(piece)
-        elif len(words) == 1 and (parts := piece.text.split(None, 1)):
-            rest = _bare_word(rest + parts[0]).text
-            if parts[0] != piece.text:
-                words.append(structs.replace(piece, text=piece.text[len(parts[0]) :]))
-        elif piece.text:
-            last, spoken = words[-1], piece.end is not None and any(map(str.isalnum, piece.text))
-            _bare_word(last.text.rsplit(None, 1)[-1] + piece.text.split(None, 1)[0])
-            words[-1] = structs.replace(last, text=last.text + piece.text, end=piece.end if spoken else last.end)
-    return rest, tidy([structs.replace(word, text=word.text.strip()) for word in words[1:]])
-
-
-def appended(text: str, delta: str) -> str:
-    """Text that grows by deltas, within the limits. The cost is that of the delta."""
-    if len(text) + len(delta) > MAX_PAYLOAD_BYTES:
-        raise InputError(f"an utterance's text is longer than the limit of {MAX_PAYLOAD_BYTES} characters")
-    last_word = "" if text[-1:].isspace() else "".join(text[-MAX_WORD_CHARS:].rsplit(None, 1)[-1:])
-    split_words(last_word + delta)
-    return text + delta
-
-
-def worth_repeating(text: str, sent: int) -> bool:
-    """A partial repeats all its words. So that a long one costs linear time, it waits until it has grown by a share."""
-    return len(text) - sent > sent // 256

@@ -6,9 +6,11 @@ from collections import Counter
 from msgspec import Struct, structs
 
 from streamseg.events import Update, Word
-from streamseg.inputs.base import tidy
 from streamseg.inputs.labels import Line, plainly_speaker, read_label
 from streamseg.inputs.phrases import with_times
+from streamseg.inputs.words import tidy, words_in
+from streamseg.writing.joining import join_words
+from streamseg.writing.spacing import rest_of_word
 
 _DIALOGUE_DASH = re.compile(r"[-–](?![-–\d])")
 _ARROWS = re.compile(r">>+")
@@ -46,7 +48,7 @@ def cue_updates(cues: list[Cue]) -> list[Update]:
         for part in parts:
             said = part.words
             if part.label and part.label.name in names:
-                speaker, said = part.label.name, said[len(said) - len(part.label.text.split()) :]
+                speaker, said = part.label.name, said[len(said) - len(words_in(part.label.text)) :]
             if part.new_speaker:
                 changes.add(len(words))
             for word in said:
@@ -73,21 +75,21 @@ def _names(labels: list[str], cue_count: int) -> set[str]:
 
 def _lines(cue: Cue) -> list[list[Word]]:
     lines: list[list[Word]] = [[]]
-    in_word = False
+    blank = ""  # at the end of the text so far
     for run in cue.runs:
         start = run.start
         for number, text in enumerate(run.text.split("\n")):
             if number:
                 lines.append([])
-            tokens, line = text.split(), lines[-1]
-            if in_word and line and text[:1].strip():
-                line[-1:] = tidy([structs.replace(line[-1], text=line[-1].text + tokens.pop(0))])
+            line, said = lines[-1], blank + text
+            blank = said[len(said.rstrip()) :][-1:]
+            if line and (rest := rest_of_word(line[-1].text, said)):
+                line[-1:] = tidy([structs.replace(line[-1], text=line[-1].text + rest)])
+                said, start = said[len(rest) :], None
+            for word in words_in(said if line else "\n" + said, touches=True):
+                line.append(structs.replace(word, start=start, speaker=run.voice))
                 start = None
-            for token in tokens:
-                line.append(Word(token, start, None, None, run.voice))
-                start = None
-            in_word = not text[-1].isspace() if text else in_word
-    return [tidy(line) for line in lines if line]
+    return [line for line in lines if line]
 
 
 def _stretches(line: list[Word]) -> list[Stretch]:
@@ -98,7 +100,7 @@ def _stretches(line: list[Word]) -> list[Stretch]:
         else:
             stretches[-1].words.append(word)
     for stretch in stretches:
-        text = " ".join([word.text for word in stretch.words])
+        text = join_words(stretch.words)
         if ":" in text or text.startswith("("):
             label = read_label(Line(text))
             stretch.label = label if label.start is None and not label.text[:1].strip() else None

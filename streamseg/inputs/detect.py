@@ -10,6 +10,7 @@ from streamseg.inputs.formats.subtitles import HEADER, TIMING, Subtitles
 from streamseg.inputs.formats.transcript import Transcript, is_transcript
 from streamseg.inputs.formats.whisper_streaming import LINE
 from streamseg.inputs.unknown import TELLING_KEYS, carries_words, is_partial, provider_error
+from streamseg.writing.spacing import has_unspaced
 
 SAMPLE_CHARS = 1 << 14
 AS_SPEECH = "or read it as speech with --format text"
@@ -28,6 +29,7 @@ _UNDECIDED = re.compile(
     """,
     re.VERBOSE,
 )
+_UNSPACED_SPEECH = re.compile(r"[^\n:/{\[]{0,39}[。！？，、]|[^\n:/{\[]{40}")  # too much for a name or a topic
 _NOT_IN_PLAIN_SPEECH = re.compile(r"[\d:;|\t<\[({\x1b]|,\S")
 _COLUMN = r"""(?:^|[,;|\t])[ ]?"?(?:{})"?(?=[,;|\t]|\r?$)"""
 _TABLE = "".join(
@@ -59,6 +61,8 @@ def is_msgpack_map(data: bytes) -> bool:
 def is_undecided(opening: str) -> bool:
     """Whether a pipe should wait for more before it takes its input for plain speech."""
     if len(opening) >= SAMPLE_CHARS or not _UNDECIDED.fullmatch(opening):
+        return False
+    if has_unspaced(opening) and _UNSPACED_SPEECH.match(opening):
         return False
     return bool(JSON.match(opening)) or text_format(opening[: opening.rfind("\n") + 1]) is Text
 

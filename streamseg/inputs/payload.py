@@ -25,6 +25,7 @@ class Told(str):
     """A piece of a file or pipe, whose format was told from its opening."""
 
     kind: type[Decoder] = Text
+    touches = False  # it goes on from the last piece, with nothing between them
 
 
 def parse(payload: bytes | str, forced: type[Decoder] | None = None) -> Message | str:

@@ -1,36 +1,50 @@
 """What finished documents share: phrases with a text, a span and a speaker, and perhaps a list of timed words."""
 
-import re
 from collections.abc import Iterator
-from itertools import pairwise, product
+from itertools import chain, pairwise
 from statistics import median
 
 from msgspec import structs
 
 from streamseg.events import Update, Word
-from streamseg.inputs.base import split_words, spread
-from streamseg.normalise import fold
+from streamseg.inputs.matching import letters_of, retimed
+from streamseg.inputs.words import spread, tidy, words_in
+from streamseg.writing.joining import length_of
+from streamseg.writing.spacing import has_unspaced
 
 WORD_SECONDS = 0.5  # slow speech: the guess for words whose end nothing gives
 LONGEST_WORD_SECONDS = 1.0  # a word with a start and no end is followed by a pause past this
 IMPOSSIBLE_WORD_SECONDS = 60  # words that last this long were timed in milliseconds
 CHANNEL_PAUSE_SECONDS = 1.0  # a channel that pauses for this long, while another speaks, has ended its turn
 
-# Where two spellings of the same speech may agree again, nearest first. It is bounded, so that time stays linear.
-_STEPS = sorted(product(range(9), repeat=2), key=lambda step: (sum(step), abs(step[0] - step[1])))[1:]
-_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
-
 
 def phrase(
     text: str, timed: list[Word], start: float | None = None, end: float | None = None, speaker: str | None = None
 ) -> list[Word]:
     """The text gives the spelling, and `timed` the times and speakers. What a word lacks comes from the phrase."""
-    if timed and _UNSPACED_SCRIPT.search(text):  # white space does not find its words
-        words = timed
-    else:
-        words = split_words(text)
-        words = _retimed(words, timed) if words and timed else words or timed
+    words = words_in(text)
+    words = retimed(words, timed) if words and timed else words or timed
     return with_times(with_speakers(words, speaker), start, end)
+
+
+def listed(entries: list[Word], text: str) -> list[Word]:
+    """The list gives the words, if there is one. Only the text can show their spacing, where that is in doubt."""
+    words = tidy(entries)
+    if words and has_unspaced(text):
+        spelled = words_in(text)
+        if list(chain(*letters_of(spelled))) == list(chain(*letters_of(words))):
+            return with_times(retimed(spelled, words), None, None)
+    return words if entries else words_in(text)
+
+
+def respelled(text: str, timed: list[Word]) -> list[Word]:
+    """The text gives the words, and the list their times if the two agree."""
+    words = words_in(text)
+    if timed and has_unspaced(text):
+        return with_times(retimed(words, timed), timed[0].start, timed[-1].end)
+    if len(timed) != len(words):
+        return words
+    return [structs.replace(other, text=word.text) for word, other in zip(words, timed, strict=True)]
 
 
 def with_speakers(words: list[Word], speaker: str | None) -> list[Word]:
@@ -62,9 +76,9 @@ def _share(words: list[Word], start: float | None, end: float | None) -> list[Wo
     if start is None:
         return words
     if end is None:
-        end = start + WORD_SECONDS * len(words)
+        end = start + WORD_SECONDS * length_of(words)
     elif words[0].start is not None:
-        end = min(end, start + LONGEST_WORD_SECONDS * len(words))
+        end = min(end, start + LONGEST_WORD_SECONDS * length_of(words))
     return spread(words, start, max(start, end))
 
 
@@ -82,40 +96,6 @@ def in_seconds(words: list[Word]) -> list[Word]:
     if not lengths or median(lengths) < IMPOSSIBLE_WORD_SECONDS:
         return words
     return [structs.replace(w, start=w.start and w.start / 1000, end=w.end and w.end / 1000) for w in words]
-
-
-def _retimed(spelled: list[Word], timed: list[Word]) -> list[Word]:
-    if [word.text for word in spelled] == [word.text for word in timed]:
-        return timed
-    words = []
-    for ours, theirs, _ in _stretches(spelled, timed):
-        if len(ours) == len(theirs):
-            words += [structs.replace(other, text=word.text) for word, other in zip(ours, theirs, strict=True)]
-        elif not theirs:
-            words += ours
-        else:  # "well-known" for "well known", or "$25" for "twenty five dollars"
-            words += spread(ours, theirs[0].start, theirs[-1].end, theirs[0].speaker)
-    return words
-
-
-def unsaid(words: list[Word], said: list[Word]) -> list[Word]:
-    """The words that an earlier version of the same speech did not have."""
-    if not said:
-        return words
-    return [word for ours, _, alike in _stretches(words, said) if not alike for word in ours]
-
-
-def _stretches(ours: list[Word], theirs: list[Word]) -> Iterator[tuple[list[Word], list[Word], bool]]:
-    """Divides two versions of the same speech into words that are alike, and the stretches between them."""
-    left, right = [fold(word.text) for word in ours], [fold(word.text) for word in theirs]
-    i = j = 0
-    while i < len(left) and j < len(right):
-        alike, step = left[i] == right[j], (1, 1)
-        if not alike:  # past both ends the slices are empty, and so agree too
-            step = next(((a, b) for a, b in _STEPS if left[i + a : i + a + 1] == right[j + b : j + b + 1]), step)
-        yield ours[i : i + step[0]], theirs[j : j + step[1]], alike
-        i, j = i + step[0], j + step[1]
-    yield ours[i:], [], False
 
 
 def finished_job(channels: dict[str | None, list[Word]]) -> list[Update]:

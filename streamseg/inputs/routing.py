@@ -108,7 +108,7 @@ class Router:
             kind = Transcript
         reader = decoder if kind is type(decoder) or (kind is Text and decoder.layout != "document") else kind()
         if (updates := reader.decode_text(text)) is None:
-            updates = text_updates(text, self._options.turn_per_line)
+            updates = text_updates(text, self._options.turn_per_line, isinstance(text, Told) and text.touches)
         elif kind is Transcript and self._options.turn_per_line:
             for update in updates:
                 update.end_of_turn |= bool(update.words)

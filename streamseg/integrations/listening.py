@@ -6,14 +6,17 @@ from contextlib import aclosing
 from typing import Any
 
 from streamseg.errors import OptionError
-from streamseg.events import Event
-from streamseg.inputs.base import split_words
+from streamseg.events import Event, Word
+from streamseg.inputs.phrases import respelled
+from streamseg.inputs.words import tidy
 from streamseg.integrations.loading import BackgroundModel
+from streamseg.limits import MAX_WORD_CHARS
 from streamseg.live.iterate import segment_stream
 from streamseg.models.base import Model
 from streamseg.segmenter import ModelSource, Segmenter
+from streamseg.writing.spacing import split_words
 
-LAST_WORDS = 200  # of a turn; earlier ones say nothing about its end
+LAST_WORDS, LAST_CHARS = 200, MAX_WORD_CHARS  # of a turn; earlier ones say nothing about its end
 
 
 class Listener:
@@ -26,14 +29,14 @@ class Listener:
         self._inbox: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
         self._closed = False
 
-    def hear(self, text: str, final: bool, speaker: str | None, times: Sequence[tuple[float, float]] = ()) -> None:
-        """A bad transcript raises InputError here, and leaves the stream going. Times count if every word has one."""
-        words = split_words(text)
-        message: dict[str, Any] = {"text": text, "final": final, "speaker": speaker or None}
-        if len(times) == len(words):
-            message["words"] = [
-                {"word": word.text, "start": start, "end": end} for word, (start, end) in zip(words, times, strict=True)
-            ]
+    def hear(
+        self, text: str, final: bool, speaker: str | None, language: str | None, timed: Sequence[Word] = ()
+    ) -> None:
+        """A bad transcript raises InputError here, and leaves the stream going. The text gives the spelling."""
+        words = respelled(text, tidy(list(timed)))
+        message: dict[str, Any] = {"text": text, "final": final, "speaker": speaker or None, "language": language}
+        if timed:
+            message["words"] = [{"word": word.text, "start": word.start, "end": word.end} for word in words]
         self._send(message)
 
     def end_turn(self) -> None:
@@ -71,7 +74,7 @@ def check_probability(threshold: float) -> float:
 def finished(model: Model, turn: str) -> float:
     """The probability that a turn is over after this text."""
     segmenter = Segmenter(model)
-    segmenter.feed({"words": turn.rsplit(None, LAST_WORDS)[-LAST_WORDS:]})
+    segmenter.feed({"words": split_words(turn[-LAST_CHARS:])[-LAST_WORDS:]})
     if (probability := segmenter.finished) is None:
         raise OptionError(f"model {model.name} cannot tell whether a speaker has finished; use en")
     return probability

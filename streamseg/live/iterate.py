@@ -10,12 +10,14 @@ from typing import Any
 
 from streamseg.core.settings import Settings
 from streamseg.engine import Engine
-from streamseg.events import Event, Word
+from streamseg.events import Event, Update, Word
+from streamseg.inputs.words import tidy
 from streamseg.limits import MAX_WORD_CHARS
 from streamseg.live.driver import Driver
 from streamseg.models import load_model
 from streamseg.options import Options
 from streamseg.segmenter import ModelSource, takes_options
+from streamseg.writing.spacing import has_unspaced
 
 Item = str | bytes | Mapping[str, Any]
 ITEMS_PER_BREATH = 64  # from a source that never waits, before other tasks get a turn
@@ -82,7 +84,10 @@ class _Feeder:
 
     def _feed(self, item: Item) -> None:
         if isinstance(item, str) and item.isalpha() and len(item) <= MAX_WORD_CHARS:
-            self._stream.push(Word(item), monotonic())
+            if item.isascii() or not has_unspaced(item):
+                self._stream.push(Word(item), monotonic())
+            else:
+                self._stream.apply(Update(tidy([Word(item)])), monotonic())
         else:
             message, topic = self._engine.router.read(item, "")
             self._engine.feed(message, monotonic(), topic)

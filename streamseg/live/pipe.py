@@ -17,6 +17,7 @@ from streamseg.live.driver import Driver
 from streamseg.live.interrupt import Interrupt
 from streamseg.live.reader import LiveReader
 from streamseg.output import Writer
+from streamseg.writing.spacing import has_unspaced
 
 EVENTS_PER_WRITE = 32
 BUFFER_BYTES = 512  # a producer that flushes whole buffers stops anywhere, even inside a word
@@ -85,7 +86,8 @@ class Pipe:
             return SILENCE
         if not timeout or chunk_bytes % BUFFER_BYTES == 0:
             return inf
-        return min(SILENCE, timeout) if settings.model.knows(token.split()[-1]) else timeout
+        looks_whole = has_unspaced(word := token.split()[-1]) or settings.model.knows(word)
+        return min(SILENCE, timeout) if looks_whole else timeout
 
     def _take(self, frames: Iterable[Frame], now: float) -> None:
         engine = self._engine

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import accumulate, groupby
 from pathlib import Path
 from typing import Literal
 
@@ -10,9 +10,11 @@ import msgspec
 
 from streamseg.errors import InputError
 from streamseg.events import Word
+from streamseg.inputs.words import tidy
 from streamseg.normalise import fold
 from streamseg.training.documents import is_document, read_text, spoken_turns
 from streamseg.writing.punctuation import ends_sentence, trailing_mark
+from streamseg.writing.spacing import has_unspaced, split_run, split_words
 
 Form = Literal["auto", "jsonl", "lines", "punctuated"]
 
@@ -76,7 +78,7 @@ def _guess_form(lines: list[str]) -> Form:
     if any('"words":' in line or line.startswith(('{"', "[{", '["')) or line == "{" for line in sample):
         return "jsonl"
     # One segment per line has few sentence marks inside its lines.
-    inside = sum(ends_sentence(word) for line in sample for word in line.split()[:-1])
+    inside = sum(ends_sentence(word) for line in sample for word in split_words(line)[:-1])
     return "punctuated" if inside > 0.1 * len(sample) else "lines"
 
 
@@ -85,9 +87,33 @@ def _json_turns(path: Path, lines: list[str]) -> Iterator[Turn]:
     for number, line in enumerate(lines, 1):
         try:
             if line and (turn := decode(line)).words:
-                yield turn
-        except (msgspec.DecodeError, RecursionError) as error:
+                yield _by_character(turn) if has_unspaced("".join(turn.words)) else turn
+        except (msgspec.DecodeError, RecursionError, InputError) as error:
             raise InputError(f"{path}, line {number}: {error}; each line needs `words` and `ends`") from None
+
+
+def _by_character(turn: Turn) -> Turn:
+    """The same turn in the words that the models read. An entry's mark and its unit's end go to its last word."""
+    entries = [tidy([word]) for word in turn.as_words()]
+    words, stops = [word for entry in entries for word in entry], list(accumulate(map(len, entries)))
+    punct = [""] * len(words)
+    for stop, mark in zip(stops, turn.punct or (), strict=False):
+        punct[stop - 1] = mark
+    written: dict[int, str] = {}
+    for index, text in (turn.written or {}).items():
+        if len(parts := split_run("".join(text.split()))) == len(entries[index]):
+            written.update(enumerate(parts, stops[index] - len(parts)))
+    return msgspec.structs.replace(
+        turn,
+        words=[word.text for word in words],
+        ends=[stops[index] - 1 for index in turn.ends],
+        start=turn.start and [word.start for word in words],
+        end=turn.end and [word.end for word in words],
+        punct=turn.punct and punct,
+        pos=turn.pos and [word.pos or "" for word in words],
+        finals=turn.finals and [stops[index] - 1 for index in turn.finals if 0 <= index < len(stops)],
+        written=written or None,
+    )
 
 
 def _document_turns(path: Path, spoken: list[list[Word]]) -> list[Turn]:
@@ -112,7 +138,7 @@ def _text_turns(lines: list[str], punctuated: bool) -> Iterator[Turn]:
         spellings: list[str] = []
         ends: set[int] = set()
         for line in paragraph:
-            for token in line.split():
+            for token in split_words(line):
                 if key := fold(token):
                     # The marks are the labels, so the words must not give them away.
                     words.append(token if token.startswith("%") else key)

@@ -16,6 +16,7 @@ from streamseg.inputs import detect
 from streamseg.inputs.encoding import as_utf8
 from streamseg.inputs.finished import in_chunks, read_updates
 from streamseg.inputs.formats.native import Text
+from streamseg.inputs.words import tidy
 from streamseg.limits import ALWAYS_UNPACKED_BYTES, MAX_PACKING, MAX_UNPACKED_BYTES
 
 _OPENERS: dict[str, Callable[..., IO[Any]]] = {".xz": lzma.open, ".gz": gzip.open, ".bz2": bz2.open}
@@ -68,7 +69,7 @@ def spoken_turns(path: Path, text: str) -> list[list[Word]]:
         for source, update in read_updates(in_chunks(text.encode())):
             key = source, update.channel
             if update.attach and (turn := open_turns.get(key)):
-                turn[-1] = structs.replace(turn[-1], text=turn[-1].text + update.attach)
+                turn[-1:] = tidy([structs.replace(turn[-1], text=turn[-1].text + update.attach)])
             for word in (update.final and update.words) or ():
                 turn = open_turns.get(key)
                 speaker = word.speaker or update.speaker or (turn[-1].speaker if turn else None)

@@ -1,4 +1,4 @@
-"""Where the words of a text are, with or without spaces between them, and how words are put together again.
+"""Where the words of a text are, with or without spaces between them.
 
 White space always parts words. Within a run of text without any:
 - each Han or kana character is a word;
@@ -8,10 +8,17 @@ Opening marks go with the word after them, and all other marks with the word bef
 """
 
 import re
-from collections.abc import Callable
+from enum import Enum
 from functools import cache
+from itertools import accumulate
+from typing import TYPE_CHECKING
 
-join_words = " ".join
+from streamseg.cache import WordCache
+
+if TYPE_CHECKING:
+    from regex import Pattern
+
+LONGEST_WORD = 8  # characters; a recogniser's entry, or a run between spaces, that has more is a phrase
 
 # The Unicode blocks of those scripts and their marks. Text outside them never loads the full grammar.
 _UNSPACED_BLOCKS = re.compile(
@@ -34,14 +41,21 @@ _WORD = rf"""
     (?: {_MARK}*+ \Z | (?: (?! {_OPENING} | (?<=[:：])["'] ) {_MARK} )*+ )
     | .+
 """
+_RUN = re.compile(r"\S*")
+_MOST_MARKS = 16  # that are gathered on one word when they come one by one
+
+
+class Script(Enum):
+    SPACED = 0
+    CHARACTERS = 1  # Chinese and Japanese
+    CLUSTERS = 2  # Thai and the like
 
 
 @cache
-def _word_finder() -> Callable[[str], list[str]]:
+def _compiled(pattern: str) -> "Pattern[str]":
     import regex
 
-    find: Callable[[str], list[str]] = regex.compile(_WORD, regex.VERBOSE | regex.V1 | regex.DOTALL).findall
-    return find
+    return regex.compile(pattern, regex.VERBOSE | regex.V1 | regex.DOTALL)
 
 
 def has_unspaced(text: str) -> bool:
@@ -51,7 +65,7 @@ def has_unspaced(text: str) -> bool:
 
 def split_run(run: str) -> list[str]:
     """The words of a run of text without white space. Together they are the run."""
-    return _word_finder()(run) if has_unspaced(run) else [run]
+    return _compiled(_WORD).findall(run) if has_unspaced(run) else [run]
 
 
 def split_words(text: str) -> list[str]:
@@ -59,3 +73,38 @@ def split_words(text: str) -> list[str]:
     if not has_unspaced(text):
         return text.split()
     return [word for run in text.split() for word in split_run(run)]
+
+
+def graphemes(text: str) -> list[str]:
+    return _compiled(r"\X").findall(text)
+
+
+def rest_of_word(word: str, text: str) -> str:
+    """The start of a text that goes on with the word just before it."""
+    run = found[0] if (found := _RUN.match(text)) else ""
+    if not has_unspaced(word + run):
+        return run
+    return run[: next(stop for stop in accumulate(map(len, split_run(word + run))) if stop >= len(word)) - len(word)]
+
+
+def make_one_word(first: str, second: str) -> bool:
+    """Whether one of two neighbours in unspaced text is only a mark, which belongs to the other."""
+    if len(first) > _MOST_MARKS or all(any(map(str.isalnum, text)) for text in (first, second)):
+        return False
+    return has_unspaced(both := first + second) and split_run(both + "字") == [both, "字"]
+
+
+def _script_of(word: str) -> Script:
+    if not has_unspaced(word):
+        return Script.SPACED
+    if _compiled(_CHARACTER).search(word):
+        return Script.CHARACTERS
+    return Script.CLUSTERS if _compiled(_CLUSTERED).search(word) else Script.SPACED
+
+
+script_of = WordCache(_script_of).__getitem__
+
+
+def size_of(word: str) -> float:
+    """What a word counts for where a length is given in words. Chinese and Japanese words have about two characters."""
+    return 0.5 if not word.isascii() and script_of(word) is Script.CHARACTERS else 1.0

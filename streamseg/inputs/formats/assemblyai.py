@@ -6,8 +6,9 @@ from msgspec import Struct, structs
 
 from streamseg.errors import InputError
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Count, Decoder, Message, Name, Time, label, load, split_words, tidy
-from streamseg.inputs.phrases import finished_job
+from streamseg.inputs.base import Count, Decoder, Message, Name, Time, label, load
+from streamseg.inputs.phrases import finished_job, listed
+from streamseg.inputs.words import tidy
 
 # The last two repeat the words of earlier turns.
 _TYPES = ("Turn", "Begin", "Termination", "Heartbeat", "Silence", "SpeakerRevision", "LLMGatewayResponse")
@@ -62,7 +63,7 @@ class AssemblyAI(Decoder):
     def _turn(self, turn: Turn) -> list[Update]:
         if turn.end_of_turn and turn.turn_order == self.closed_turn:
             return []  # the formatted copy of a turn that is already out
-        words = [entry.as_word(turn.speaker_label) for entry in turn.words] or split_words(turn.transcript)
+        words = listed([entry.as_word(turn.speaker_label) for entry in turn.words], turn.transcript)
         if words and not turn.end_of_turn:
             words[-1] = structs.replace(words[-1], text=words[-1].text.removesuffix("—"))  # its sign for "unfinished"
         # Even words marked final may be reformatted when the turn ends, so the turn is one hypothesis.
@@ -83,4 +84,4 @@ def _job(job: Job) -> list[Update]:
     channels: dict[str | None, list[Word]] = {}
     for entry in job.words:
         channels.setdefault(label(entry.channel), []).append(entry.as_word())
-    return finished_job({name: tidy(words) for name, words in channels.items()} or {None: split_words(job.text)})
+    return finished_job({name: listed(words, job.text) for name, words in (channels or {None: []}).items()})

@@ -16,10 +16,9 @@ from streamseg.inputs.base import (
     label,
     load,
     named_language,
-    split_words,
-    tidy,
 )
-from streamseg.inputs.phrases import finished_job, phrase
+from streamseg.inputs.phrases import finished_job, listed, phrase
+from streamseg.inputs.words import words_in
 
 
 class Item(Struct, gc=False):
@@ -116,13 +115,14 @@ def _result_words(result: Result) -> list[Word]:
     best = result.alternatives[0]
     if not best.items:
         if result.is_partial:
-            return split_words(best.transcript)
+            return words_in(best.transcript)
         return phrase(best.transcript, [], result.start_time, result.end_time)
-    # A partial's last full stop is only there because the partial ends.
-    return _words(best.items[:-1] if result.is_partial and best.items[-1].item_type == "punctuation" else best.items)
+    if result.is_partial and best.items[-1].item_type == "punctuation":  # it is only there because the partial ends
+        return _words(best.items[:-1], best.transcript.rstrip().removesuffix(best.items[-1].content))
+    return _words(best.items, best.transcript)
 
 
-def _words(items: list[Item]) -> list[Word]:
+def _words(items: list[Item], text: str) -> list[Word]:
     words: list[Word] = []
     for item in items:
         if item.item_type != "punctuation":
@@ -130,13 +130,14 @@ def _words(items: list[Item]) -> list[Word]:
                 words.append(Word(item.content, item.start_time, item.end_time, None, label(item.speaker)))
         elif words:
             words[-1] = structs.replace(words[-1], text=words[-1].text + item.content)
-    return tidy(words)
+    return listed(words, text) if words else []
 
 
 def _job(job: Job) -> list[Update]:
     # Older jobs name the speakers only in a list of their own, by the words' times.
     segments = job.speaker_labels.segments if job.speaker_labels else []
     speakers = {item.start_time: item.speaker_label for segment in segments for item in segment.items}
+    text = " ".join(whole.transcript for whole in job.transcripts)
 
     def words(items: list[JobItem]) -> list[Word]:
         return _words(
@@ -144,11 +145,12 @@ def _job(job: Job) -> list[Update]:
                 Item(best.content, it.type, it.start_time, it.end_time, it.speaker_label or speakers.get(it.start_time))
                 for it in items
                 for best in it.alternatives[:1]
-            ]
+            ],
+            text,
         )
 
     parts = (job.channel_labels and job.channel_labels.channels) or [job]
     channels = {label(part.channel_label): words(part.items) for part in parts}
     if not any(channels.values()):
-        channels = {None: split_words(" ".join(whole.transcript for whole in job.transcripts))}
+        channels = {None: words_in(text)}
     return finished_job(channels)

@@ -6,9 +6,10 @@ from msgspec import Struct
 
 from streamseg.errors import InputError
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Message, Name, Time, first, inner, label, load, split_words, spread, tidy
+from streamseg.inputs.base import Decoder, Message, Name, Time, first, inner, label, load
 from streamseg.inputs.phrases import finished_job, phrase
 from streamseg.inputs.unknown import unless_missed
+from streamseg.inputs.words import spread, tidy, words_in
 
 TICKS_PER_SECOND = 10_000_000
 # In the order of the JavaScript SDK, which writes their numbers.
@@ -110,7 +111,7 @@ class Azure(Decoder):
         channel, speaker, status = label(result.Channel or None), label(result.SpeakerId), result.RecognitionStatus
         speaker = None if speaker == "Unknown" else speaker
         if status is None:
-            words = spread(split_words(result.Text), None, None, speaker)
+            words = spread(words_in(result.Text), None, None, speaker)
             return unless_missed([Update(words, False, channel=channel)], message)
         if isinstance(status, int) and 0 <= status < len(_STATUSES):
             status = _STATUSES[status]

@@ -4,7 +4,8 @@ from typing import ClassVar
 
 from streamseg.errors import InputError
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Layout, tidy
+from streamseg.inputs.base import Decoder, Layout
+from streamseg.inputs.words import check_length, tidy
 from streamseg.limits import MAX_NAME_CHARS, MAX_TIME
 
 HANDOVER_SECONDS = 2.0
@@ -27,7 +28,7 @@ class Ctm(Decoder):
             elif not self.in_alternative and word.text != "@":
                 updates += self._hand_over(file, channel, word.start or 0.0)
                 self.channels[channel] = word.end or 0.0
-                updates.append(Update([word], channel=channel))
+                updates.append(Update(tidy([word]), channel=channel))
         return updates
 
     def _hand_over(self, file: str, channel: str, start: float) -> list[Update]:
@@ -51,4 +52,5 @@ def _row(columns: list[str]) -> tuple[str, str, Word]:
             raise ValueError
     except ValueError:
         raise InputError("not a CTM line: expected file channel start duration word") from None
-    return file, f"{file}/{channel}", tidy([Word(text, start, end)])[0]
+    check_length(text)
+    return file, f"{file}/{channel}", Word(text, start, end)

@@ -5,8 +5,8 @@ from typing import ClassVar
 from msgspec import Struct
 
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Count, Decoder, Message, Name, Time, inner, label, load, split_words, tidy
-from streamseg.inputs.phrases import finished_job, with_times
+from streamseg.inputs.base import Count, Decoder, Message, Name, Time, inner, label, load
+from streamseg.inputs.phrases import finished_job, listed, with_times
 from streamseg.limits import MAX_STREAMS
 
 
@@ -24,7 +24,7 @@ class Transcript(Struct):
 
     def as_words(self) -> list[Word]:
         words = [Word(w.punctuated_word or w.word, w.start, w.end, None, label(w.speaker)) for w in self.words]
-        return tidy(words) if words else split_words(self.transcript)
+        return listed(words, self.transcript)
 
 
 class Channel(Struct):

@@ -1,5 +1,6 @@
 """Google Cloud Speech-to-Text v1 and v2, streaming and finished, as its REST, Python and Node clients write them."""
 
+from itertools import accumulate
 from typing import ClassVar
 
 from msgspec import Struct
@@ -19,11 +20,12 @@ from streamseg.inputs.base import (
     load,
     named_language,
     seconds,
-    split_words,
-    tidy,
 )
-from streamseg.inputs.phrases import finished_job, phrase
+from streamseg.inputs.phrases import finished_job, listed, phrase
 from streamseg.inputs.unknown import unless_missed
+from streamseg.inputs.words import tidy, words_in
+from streamseg.writing.joining import length_of
+from streamseg.writing.spacing import has_unspaced
 
 
 class Duration(Struct, gc=False):
@@ -44,7 +46,8 @@ class Entry(Struct, gc=False):
         start, end = _seconds(self.start_time or self.start_offset), _seconds(self.end_time or self.end_offset)
         if start is None and end is not None:
             start = 0.0  # zero values are left out
-        return Word(self.word, start, end, None, label(self.speaker_label or self.speaker_tag or None))
+        text = self.word.partition("|")[0] if has_unspaced(self.word) else self.word  # in Japanese, its reading follows
+        return Word(text, start, end, None, label(self.speaker_label or self.speaker_tag or None))
 
 
 class Alternative(Struct):
@@ -55,6 +58,15 @@ class Alternative(Struct):
     def diarised(self) -> bool:
         """If so, in v1 `words` repeats everything since the start of the audio."""
         return any(entry.speaker_tag or entry.speaker_label for entry in self.words[-1:])
+
+    @property
+    def said(self) -> int:
+        """How many of the last entries the transcript stands for."""
+        if not has_unspaced(self.transcript):
+            return len(self.transcript.split())
+        letters = sum(map(str.isalnum, self.transcript))
+        sizes = accumulate(sum(map(str.isalnum, entry.as_word().text)) for entry in reversed(self.words))
+        return next((count for count, size in enumerate(sizes, 1) if size >= letters), len(self.words))
 
 
 class Result(Struct):
@@ -144,15 +156,14 @@ def _live(results: list[Result]) -> list[Update]:
             updates.append(Update(_final_words(result.best), channel=channel))
         else:
             guesses[channel] = guesses.get(channel, "") + result.best.transcript
-    return updates + [Update(split_words(text), False, channel=channel) for channel, text in guesses.items()]
+    return updates + [Update(words_in(text), False, channel=channel) for channel, text in guesses.items()]
 
 
 def _job(results: list[Result]) -> list[Update]:
     channels: dict[str | None, list[Word]] = {}
     for result in results:
         best, words = result.best, channels.setdefault(label(result.channel_tag or None), [])
-        said = len(best.transcript.split())
-        if best.diarised and (not said or len(best.words) >= said + max(1, len(words) // 2)):
+        if best.diarised and (not best.said or len(best.words) >= best.said + max(1, length_of(words) // 2)):
             words[:] = tidy([entry.as_word() for entry in best.words])  # all of them again, now with speakers
         else:
             words += phrase(best.transcript, tidy([entry.as_word() for entry in best.words]))
@@ -164,8 +175,8 @@ def _job(results: list[Result]) -> list[Update]:
 def _final_words(best: Alternative) -> list[Word]:
     entries = best.words
     if best.diarised:
-        entries = entries[max(0, len(entries) - len(best.transcript.split())) :]
-    return tidy([entry.as_word() for entry in entries]) or split_words(best.transcript)
+        entries = entries[max(0, len(entries) - best.said) :]
+    return listed([entry.as_word() for entry in entries], best.transcript) or words_in(best.transcript)
 
 
 def _seconds(duration: str | Duration | None) -> float | None:

@@ -5,7 +5,9 @@ from typing import Any, ClassVar
 from msgspec import Struct
 
 from streamseg.events import Origin, Update, Word
-from streamseg.inputs.base import Decoder, Message, Name, Time, label, load, respelled, split_words, tidy
+from streamseg.inputs.base import Decoder, Message, Name, Time, label, load
+from streamseg.inputs.phrases import respelled
+from streamseg.inputs.words import tidy
 
 ROOT = "hermes/"
 FINAL = "hermes/asr/textCaptured"
@@ -53,9 +55,8 @@ class Hermes(Decoder):
 
     def decode(self, message: Message, topic: str) -> list[Update]:
         captured = load(message, Captured)
-        words = split_words(captured.text)
         tokens = captured.tokens or next(iter(captured.asrTokens or ()), [])
         timed = tidy([Word(token.value, token.time.start, token.time.end) for token in tokens if token.time])
-        words = respelled(timed, words) or words  # the text is the authority: Rhasspy may have changed its case
+        words = respelled(captured.text, timed)  # the text is the authority: Rhasspy may have changed its case
         final = not topic.endswith(PARTIAL.rpartition("/")[2])
         return [Update(words, final, end_of_turn=final)]

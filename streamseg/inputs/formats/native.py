@@ -8,20 +8,9 @@ from msgspec import Meta, Struct
 
 from streamseg.errors import InputError
 from streamseg.events import Update, Word
-from streamseg.inputs.base import (
-    Decoder,
-    Layout,
-    Message,
-    Name,
-    Time,
-    label,
-    load,
-    named_language,
-    seconds,
-    split_words,
-    tidy,
-)
-from streamseg.inputs.phrases import in_seconds, with_times
+from streamseg.inputs.base import Decoder, Layout, Message, Name, Time, label, load, named_language, seconds
+from streamseg.inputs.phrases import in_seconds, listed, with_times
+from streamseg.inputs.words import words_in
 from streamseg.limits import MAX_NAME_CHARS
 
 KEYS = frozenset({"text", "words", "final", "seq", "speaker", "end_of_turn", "stream", "language"})
@@ -65,16 +54,17 @@ class Native(Decoder):
     def decode(self, message: Message, topic: str) -> list[Update]:
         native, words = load(message, NativeMessage), None
         if native.words:  # with both keys, `text` is the same words without their times
-            words = tidy(
+            words = listed(
                 [
                     Word(item)
                     if isinstance(item, str)
                     else Word(item.word, item.start, item.end, item.pos, label(item.speaker))
                     for item in native.words
-                ]
+                ],
+                native.text or "",
             )
         elif native.text is not None or native.words is not None:
-            words = split_words(native.text or "")
+            words = words_in(native.text or "")
         if words and native.final and not KEYS.issuperset(message):
             words = _within_span(words, message)
             if "final" not in message:
@@ -113,7 +103,11 @@ class Text(Decoder):
     layout: ClassVar[Layout] = "words"
 
 
-def text_updates(text: str, turn_per_line: bool) -> list[Update]:
-    """Words between white space. A blank line, or with `turn_per_line` any line end, ends the turn."""
-    *turns, rest = (_LINE_END if turn_per_line else _BLANK_LINE).split(text)
-    return [*(Update(split_words(turn) or None, end_of_turn=True) for turn in turns), Update(split_words(rest) or None)]
+def text_updates(text: str, turn_per_line: bool, touches: bool = False) -> list[Update]:
+    """Plain speech. A blank line, or with `turn_per_line` any line end, ends the turn."""
+    first, *later = (_LINE_END if turn_per_line else _BLANK_LINE).split(text)
+    updates = [Update(words_in(first, touches) or None)]
+    for turn in later:
+        updates[-1].end_of_turn = True
+        updates.append(Update(words_in("\n" + turn) or None))
+    return updates

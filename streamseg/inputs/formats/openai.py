@@ -12,21 +12,13 @@ from msgspec import Struct
 
 from streamseg.errors import InputError
 from streamseg.events import Update, Word
-from streamseg.inputs.base import (
-    Decoder,
-    Message,
-    Name,
-    Time,
-    appended,
-    inner,
-    join_pieces,
-    label,
-    load,
-    split_words,
-    worth_repeating,
-)
-from streamseg.inputs.phrases import phrase, unsaid
+from streamseg.fragments import last_blank
+from streamseg.inputs.base import Decoder, Message, Name, Time, inner, label, load
+from streamseg.inputs.matching import unsaid
+from streamseg.inputs.phrases import phrase
+from streamseg.inputs.words import appended, join_pieces, words_in, worth_repeating
 from streamseg.limits import MAX_PAYLOAD_BYTES
+from streamseg.writing.joining import join_words
 
 MAX_WAITING_ITEMS = 8  # past this, the oldest item is taken as it stands
 REMEMBERED_ITEMS = 16
@@ -79,6 +71,7 @@ class OpenAI(Decoder):
     items: dict[str, Item] = {}  # in the order spoken
     released: dict[str, Item] = {}  # the latest that were closed before they completed
     completed: str = ""  # the latest that has completed
+    blank: str = ""  # the white space that a translation's last delta ended with
 
     @staticmethod
     def claims(message: Message) -> bool:
@@ -96,7 +89,9 @@ class OpenAI(Decoder):
         if kind in _STEPS or kind == _TRANSLATION:
             _require_keys(kind, message)
         if kind == _TRANSLATION:
-            leading, words = join_pieces([Word(load(message, ServerEvent).delta)])
+            delta = self.blank + load(message, ServerEvent).delta
+            leading, words = join_pieces([Word(delta)])
+            self.blank = last_blank(delta)
             return [Update(words or None, attach=leading)]
         if (step := _STEPS.get(kind)) is None:
             return []
@@ -116,13 +111,13 @@ class OpenAI(Decoder):
             if len(item.given) > MAX_PAYLOAD_BYTES:
                 raise InputError(f"an item's text is longer than the limit of {MAX_PAYLOAD_BYTES} characters")
             words = phrase(event.text, [], event.start, event.end, label(event.speaker))
-            words = words if item.segmented else unsaid(words, split_words(item.given))
+            words = words if item.segmented else unsaid(words, words_in(item.given))
             item.segments += words
-            item.text, item.sent, item.segmented, item.given = "", 0, True, f"{item.given} {_text(words)}"
+            item.text, item.sent, item.segmented, item.given = "", 0, True, f"{item.given} {join_words(words)}"
         elif step == "completed":
-            words = unsaid(split_words(event.transcript or event.text), split_words(item.given))
+            words = unsaid(words_in(event.transcript or event.text), words_in(item.given))
             # After segments, the whole text may name their speakers.
-            item.text = _text([word for word in words if not (item.segmented and word.text.endswith(":"))])
+            item.text = join_words([word for word in words if not (item.segmented and word.text.endswith(":"))])
         self.released.pop(key, None)
         item.done |= step in ("completed", "failed")
         item.start = item.start if event.audio_start_ms is None else event.audio_start_ms / 1000
@@ -142,7 +137,7 @@ class OpenAI(Decoder):
                 updates.append(Update(item.segments, utterance=key))
                 item.segments = []
             if worth_repeating(item.text, item.sent) if waits else len(item.text) > item.sent:
-                updates.append(Update(split_words(item.text), final=False, utterance=key))
+                updates.append(Update(words_in(item.text), final=False, utterance=key))
                 item.sent = len(item.text)
             break
         return updates
@@ -156,7 +151,7 @@ class OpenAI(Decoder):
             self.released[key] = Item(expected=item.expected, segmented=item.segmented, given=given)
             if len(self.released) > REMEMBERED_ITEMS:
                 del self.released[next(iter(self.released))]
-        words = phrase(item.text, [], item.start, item.end) if item.end else split_words(item.text)
+        words = phrase(item.text, [], item.start, item.end) if item.end else words_in(item.text)
         return Update(item.segments + words, utterance=key)
 
     @property
@@ -178,7 +173,3 @@ def _require_keys(kind: str, message: Message) -> None:
     for key in [*keys, _WORDS_UNDER.get(kind.rpartition(".")[2], "type")]:
         if key not in message:
             raise InputError(f"bad openai message: {kind} has no `{key}`")
-
-
-def _text(words: list[Word]) -> str:
-    return " ".join([word.text for word in words])

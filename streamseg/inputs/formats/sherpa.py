@@ -5,16 +5,9 @@ from typing import ClassVar
 from msgspec import Struct
 
 from streamseg.events import Update, Word
-from streamseg.inputs.base import (
-    Count,
-    Decoder,
-    Message,
-    Time,
-    join_pieces,
-    load,
-    respelled,
-    split_words,
-)
+from streamseg.inputs.base import Count, Decoder, Message, Time, load
+from streamseg.inputs.phrases import respelled
+from streamseg.inputs.words import join_pieces
 
 TOKEN_MS = 200  # it gives one instant per token, so a word's end is a guess
 
@@ -67,5 +60,4 @@ def _words(result: Result) -> list[Word]:
     pieces = (
         Word(token, ms / 1000, (ms + TOKEN_MS) / 1000, rough=True) for token, ms in zip(tokens, starts, strict=False)
     )
-    words = split_words(result.text)  # the text is the authority: it may have been normalised
-    return respelled(join_pieces(pieces)[1], words) or words
+    return respelled(result.text, join_pieces(pieces)[1])  # the text is the authority: it may have been normalised

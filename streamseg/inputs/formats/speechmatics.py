@@ -3,11 +3,12 @@
 from bisect import bisect_right
 from typing import ClassVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Message, Name, Time, first, inner, join_pieces, label, load, split_words
-from streamseg.inputs.phrases import finished_job
+from streamseg.inputs.base import Decoder, Message, Name, Time, first, inner, label, load
+from streamseg.inputs.phrases import finished_job, listed
+from streamseg.inputs.words import check_length, tidy
 
 _TRANSCRIPTS = ("AddPartialTranscript", "AddTranscript")
 _OTHERS = ("EndOfUtterance", "EndOfTranscript", "RecognitionStarted", "AudioAdded")
@@ -87,9 +88,11 @@ class Speechmatics(Decoder):
         if kind not in _TRANSCRIPTS:
             return [Update(new_session=True)] if kind == "RecognitionStarted" else []
         transcript, final = load(message, Transcript), kind == "AddTranscript"
-        leading, words = join_pieces(_pieces(transcript.results))
-        if not transcript.results and transcript.metadata:
-            words = split_words(transcript.metadata.transcript)
+        leading, entries = _entries(transcript.results)
+        text = transcript.metadata.transcript if transcript.metadata else ""
+        words = (
+            listed(entries, text.lstrip().removeprefix(leading).strip()) if entries or not transcript.results else []
+        )
         return [Update(words, final, channel=label(transcript.channel), attach=leading if final else "")]
 
 
@@ -103,17 +106,22 @@ def _job(results: list[Result]) -> list[Update]:
     channels: dict[str | None, list[Result]] = {}
     for result in results:
         channels.setdefault(label(result.channel), []).append(result)
-    return finished_job({name: join_pieces(_pieces(part))[1] for name, part in channels.items()})
+    return finished_job({name: tidy(_entries(part)[1]) for name, part in channels.items()})
 
 
-def _pieces(results: list[Result]) -> list[Word]:
-    pieces, glued = [], False
+def _entries(results: list[Result]) -> tuple[str, list[Word]]:
+    """What attaches to an earlier message's last word, and the words with their marks."""
+    entries, glued = [Word("")], False
     for result in results:
         if result.alternatives:
-            best = result.alternatives[0]
+            best, last = result.alternatives[0], entries[-1]
             attaches = result.attaches_to or ("previous" if result.type == "punctuation" else "none")
-            space = "" if glued or attaches in ("previous", "both") else " "
-            speaker = None if best.speaker == "UU" else label(best.speaker)  # UU: unidentified
-            pieces.append(Word(space + best.content, result.start_time, result.end_time, None, speaker))
+            if glued or attaches in ("previous", "both"):
+                check_length(text := last.text + best.content)
+                spoken = result.end_time is not None and any(map(str.isalnum, best.content))
+                entries[-1] = structs.replace(last, text=text, end=result.end_time if spoken else last.end)
+            else:
+                speaker = None if best.speaker == "UU" else label(best.speaker)  # UU: unidentified
+                entries.append(Word(best.content, result.start_time, result.end_time, None, speaker))
             glued = attaches in ("next", "both")
-    return pieces
+    return "".join(entries[0].text.split()), entries[1:]

@@ -25,6 +25,7 @@ _BROKEN_TIMING = re.compile(r"^\d\S{0,16}:\S.{0,40}[-–—=] ?>.*|^\d+:\d\d:\d\
 _NOT_A_CUE = re.compile(r"(?:NOTE|STYLE|REGION)(?!\S)")
 _TAG = re.compile(
     r"<(?P<time>\d{1,4}:\d\d(?::\d\d)?\.\d{1,3})>|<v(?:\.[\w.-]+)?[ \t](?P<voice>[^<>\n]*)>|(?P<newline><br ?/?>|\\N)"
+    r"|<r[tp]>[^<>\n]*(?:</r[tp]>)?"  # how a word is read, which is shown above it
     r"|</?(?:[ibusvc]|font|span|lang|ruby|rt)(?:[. \t][^<>\n]*)?>|\{\\[^{}\n]*\}|[\u2060\u200e\u200f\ufeff]",
     re.IGNORECASE,
 )

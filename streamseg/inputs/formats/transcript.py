@@ -5,9 +5,11 @@ from collections import Counter
 from typing import ClassVar
 
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Layout, split_words, spread
+from streamseg.inputs.base import Decoder, Layout
 from streamseg.inputs.labels import Line, plainly_speaker, read_label, read_stamp
 from streamseg.inputs.phrases import WORD_SECONDS, continues
+from streamseg.inputs.words import check_length, spread, words_in
+from streamseg.writing.joining import length_of
 
 MAX_HELD_WORDS = 2000
 SAMPLE_LINES = 60
@@ -61,7 +63,7 @@ class Transcript(Decoder):
     def decode_text(self, text: str) -> list[Update]:
         rows = text.splitlines()
         for row in rows:
-            split_words(row)  # refuses a long word before anything changes
+            check_length(row)  # refuses a long word before anything changes
         return [update for row in rows for update in self._row(_cleaned(row))]
 
     def _row(self, row: str) -> list[Update]:
@@ -81,7 +83,7 @@ class Transcript(Decoder):
                 rest, *others = text.split(None, 1)
                 updates.append(Update(attach=rest))
                 text, self.last_word = "".join(others), rest
-        words = spread(split_words(text), None, None, self.speaker)
+        words = spread(words_in("\n" + text), None, None, self.speaker)
         self.last_word = words[-1].text if words else self.last_word
         self.held += words
         if self.start is None or (words and line.end is not None) or turn_ends or len(self.held) > MAX_HELD_WORDS:
@@ -109,7 +111,7 @@ class Transcript(Decoder):
         if self.start is not None:
             end = self.end
             if end is None:
-                end = self.start + WORD_SECONDS * len(words)
+                end = self.start + WORD_SECONDS * length_of(words)
                 end = following if following is not None and self.start < following < end else end
             words = spread(words, self.start, end)
             self.start, self.end = end, None

@@ -5,7 +5,9 @@ from typing import ClassVar
 from msgspec import Struct
 
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Message, Time, first, load, split_words, tidy
+from streamseg.inputs.base import Decoder, Message, Time, first, load
+from streamseg.inputs.phrases import listed
+from streamseg.writing.spacing import has_unspaced
 
 
 class Entry(Struct, gc=False):
@@ -46,4 +48,5 @@ class Vosk(Decoder):
 
 
 def _words(text: str, entries: list[Entry]) -> list[Word]:
-    return tidy([Word(entry.word, entry.start, entry.end) for entry in entries]) if entries else split_words(text)
+    """It puts a space before every word, whatever the script."""
+    return listed([Word(entry.word, entry.start, entry.end) for entry in entries], " " * has_unspaced(text) + text)

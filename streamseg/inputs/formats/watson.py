@@ -5,7 +5,9 @@ from typing import ClassVar
 from msgspec import Struct, field
 
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Count, Decoder, Message, Name, Time, first, label, load, split_words, tidy
+from streamseg.inputs.base import Count, Decoder, Message, Name, Time, first, label, load
+from streamseg.inputs.phrases import listed
+from streamseg.inputs.words import words_in
 
 
 class Alternative(Struct):
@@ -60,5 +62,6 @@ class Watson(Decoder):
 def _words(result: Result, speakers: dict[float, str | None]) -> list[Word]:
     best = next(iter(result.alternatives), Alternative())
     if best.timestamps is None:
-        return split_words(best.transcript)
-    return tidy([Word(text, start, end, None, speakers.get(start)) for text, start, end in best.timestamps])
+        return words_in(best.transcript)
+    entries = [Word(text, start, end, None, speakers.get(start)) for text, start, end in best.timestamps]
+    return listed(entries, best.transcript) if entries else []

@@ -20,16 +20,17 @@ from streamseg.inputs.base import (
     first,
     in_language,
     inner,
-    join_pieces,
     label,
     load,
     named_language,
     seconds,
-    tidy,
 )
 from streamseg.inputs.formats import assemblyai
 from streamseg.inputs.phrases import continues, in_seconds, phrase, until_the_next, with_speakers
 from streamseg.inputs.unknown import carries_words, is_partial
+from streamseg.inputs.words import join_pieces, tidy, words_in
+from streamseg.writing.joining import join_words
+from streamseg.writing.spacing import has_unspaced
 
 _LISTS = ("segments", "chunks", "transcription", "snippets")
 _TIME_KEYS = frozenset({"start", "start_time", "offset", "offsets", "timestamp"})
@@ -128,8 +129,8 @@ class Whisper(Decoder):
             if part.speaker_turn_next:
                 turn_ends.append(len(words))
         words = in_seconds(with_speakers(words, None))
-        turns = [Update(words[a:b], end_of_turn=True) for a, b in pairwise([0, *turn_ends])]
-        return in_language([*turns, Update(words[turn_ends[-1] :] if turn_ends else words)], _language(message))
+        turns = [Update(tidy(words[a:b]), end_of_turn=True) for a, b in pairwise([0, *turn_ends])]
+        return in_language([*turns, Update(tidy(words[turn_ends[-1] if turn_ends else 0 :]))], _language(message))
 
 
 def _language(message: Message) -> str | None:
@@ -144,7 +145,7 @@ def _parts(message: Message) -> list[Part]:
     key = next((key for key in _LISTS if isinstance(message.get(key), list) and message[key]), None)
     parts: list[Part] = getattr(document, key) if key else []
     if document.words or not key:  # the hosted API lists its words beside its segments
-        text = document.text or " ".join([part.said or "" for part in parts])
+        text = document.text or join_words([word for part in parts for word in words_in(part.said or "")])
         if not text and isinstance(document.transcription, str):
             text = document.transcription
         return [structs.replace(document, text=text)]
@@ -183,7 +184,7 @@ def _has_its_words(message: Message) -> bool:
 
 
 def _timed_words(part: Part) -> list[Word]:
-    entries = part.words
+    entries = [part] if has_unspaced(part.word or "") else part.words  # in a list of words, each is its own entry
     if isinstance(part, CppPart):
         entries = [token for token in part.tokens if token.offsets and not _SPECIAL_TOKEN.fullmatch(token.said or "")]
     words = [Word(entry.said or "", *entry.span(), None, entry.who) for entry in entries]

@@ -6,8 +6,9 @@ from typing import ClassVar
 from msgspec import Struct
 
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Message, Name, Time, join_pieces, label, load, split_words
+from streamseg.inputs.base import Decoder, Message, Name, Time, label, load
 from streamseg.inputs.phrases import phrase
+from streamseg.inputs.words import tidy, words_in
 
 
 class Entry(Struct, gc=False):
@@ -25,7 +26,7 @@ class Part(Struct):
     words: list[Entry] = []
 
     def as_words(self) -> list[Word]:
-        timed = join_pieces([Word(" " + entry.word, entry.start, entry.end) for entry in self.words])[1]
+        timed = tidy([Word(entry.word, entry.start, entry.end) for entry in self.words])
         return phrase(self.text, timed, self.start, self.end, label(self.speaker))
 
 
@@ -61,7 +62,7 @@ class WhisperLive(Decoder):
             if part.start is None or not (
                 part is not response.segments[-1] if part.completed is None else part.completed
             ):
-                guess += split_words(part.text)
+                guess += words_in(part.text)
             elif part.start > settled:
                 updates.append(Update(part.as_words()))
                 settled = part.start

@@ -7,12 +7,11 @@ from msgspec import Struct
 
 from streamseg.errors import InputError
 from streamseg.events import Update, Word
-from streamseg.inputs.base import Decoder, Layout, Message, Time, first, join_pieces, load, split_words, spread
+from streamseg.inputs.base import Decoder, Layout, Message, Time, first, load
+from streamseg.inputs.words import check_length, join_pieces, spread, words_in
 
 # Only the emission time has decimals, which tells the two layouts apart when the text starts with a digit.
 LINE = re.compile(r"\s*(?P<emission>\d+\.\d+\s+)?(?P<begin>\d{1,15})\s+(?P<end>\d{1,15})(?:\s(?P<text>.*))?", re.ASCII)
-_REST_OF_WORD = re.compile(r"\S+")
-_LEADING_MARKS = re.compile(r"[,.?!;:]+")
 
 
 class Piece(Struct):
@@ -37,9 +36,10 @@ class WhisperStreaming(Decoder):
             if not columns:
                 raise InputError("not a whisper_streaming line: expected [emission] begin end text")
             said = columns["text"] or ""
-            rest = found[0] if (found := (_REST_OF_WORD if spaced else _LEADING_MARKS).match(said)) else ""
-            words = spread(split_words(said[len(rest) :]), int(columns["begin"]) / 1000, int(columns["end"]) / 1000)
-            updates.append(Update(words, attach=join_pieces([Word(rest)])[0]))
+            rest = join_pieces([Word(said)])[0] if spaced else said[: len(said) - len(said.lstrip(",.?!;:"))]
+            check_length(rest)
+            words = spread(words_in(said[len(rest) :]), int(columns["begin"]) / 1000, int(columns["end"]) / 1000)
+            updates.append(Update(words, attach=rest))
             spaced |= said.startswith(" ")
         self.spaced = spaced
         return updates

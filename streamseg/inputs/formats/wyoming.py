@@ -6,7 +6,8 @@ from msgspec import Struct
 
 from streamseg.errors import InputError
 from streamseg.events import Update
-from streamseg.inputs.base import Decoder, Message, appended, inner, load, split_words, worth_repeating
+from streamseg.inputs.base import Decoder, Message, inner, load
+from streamseg.inputs.words import appended, words_in, worth_repeating
 
 _TYPES = ("transcript-start", "transcript-chunk", "transcript-stop")
 
@@ -39,7 +40,7 @@ class Wyoming(Decoder):
             self.awaited = kind
             return []
         text = load(data, Data).text if kind in ("transcript", "transcript-chunk", "error") else ""
-        words, self.awaited = split_words(text), ""
+        words, self.awaited = words_in(text), ""
         if kind == "error":
             raise InputError(f"the recogniser reports an error: {text:.300}")
         if kind == "transcript-chunk":
@@ -48,7 +49,7 @@ class Wyoming(Decoder):
             self.text, self.sent = "", 0
             return [Update(words, end_of_turn=True)]
         if kind in ("transcript-start", "transcript-stop") and self.text:  # chunks that no transcript has closed
-            updates, self.text, self.sent = [Update(split_words(self.text), end_of_turn=True)], "", 0
+            updates, self.text, self.sent = [Update(words_in(self.text), end_of_turn=True)], "", 0
             return updates
         return []
 
@@ -62,12 +63,12 @@ class Wyoming(Decoder):
         if not replaces and not worth_repeating(self.text, self.sent):
             return []
         self.sent = len(self.text)
-        return [Update(split_words(self.text), final=False)]
+        return [Update(words_in(self.text), final=False)]
 
     @property
     def holding(self) -> bool:
         return len(self.text) > self.sent
 
     def flush(self) -> list[Update]:
-        updates, self.sent = [Update(split_words(self.text), final=False)] if self.holding else [], len(self.text)
+        updates, self.sent = [Update(words_in(self.text), final=False)] if self.holding else [], len(self.text)
         return updates

@@ -5,16 +5,17 @@ from collections.abc import Generator
 
 from streamseg.errors import InputError
 from streamseg.events import Update
+from streamseg.fragments import last_blank, unfinished
 from streamseg.inputs.base import Decoder
 from streamseg.inputs.detect import JSON_IN_TEXT
 from streamseg.inputs.framing.cursor import Cursor, Frame, Frames
 from streamseg.inputs.framing.json import one_value
 from streamseg.inputs.payload import Told
+from streamseg.inputs.words import WORD_TOO_LONG
 from streamseg.limits import MAX_DOCUMENT_BYTES, MAX_PAYLOAD_BYTES, MAX_WORD_CHARS
+from streamseg.writing.spacing import rest_of_word, split_run, split_words
 
 _BAD_BYTES = re.compile("[\udc80-\udcff]+")
-_LONG_WORD = re.compile(rf"(?<!\S)\S{{{MAX_WORD_CHARS + 1},}}")
-_TOO_LONG = f"a word is longer than the limit of {MAX_WORD_CHARS} characters"
 
 
 def whole_frames(cursor: Cursor, kind: type[Decoder]) -> Frames:
@@ -30,32 +31,33 @@ def whole_frames(cursor: Cursor, kind: type[Decoder]) -> Frames:
 
 
 def speech_frames(cursor: Cursor, finds_json: bool) -> Frames:
-    before = "\n"  # a blank line may straddle two chunks, so its first line end is sent again
-    sent = 0  # how much of the first token went out when the input fell silent, or was too long to go
+    blank = "\n"  # the white space before the next word is sent again, since a blank line may straddle two chunks
+    word = ""  # the last one, if no white space has followed it; a silence may have come before its end
     met_json = False
     while True:
         rest, line, place = cursor.text[cursor.at :], cursor.line, cursor.place
         opening = JSON_IN_TEXT.search(rest) if finds_json and "{" in rest else None
-        whole = opening.start() if opening else len(rest) if cursor.ended else _whole_tokens(rest, finds_json)
+        whole = (
+            opening.start() if opening else len(rest) if cursor.ended else _whole_words(rest, bool(word), finds_json)
+        )
         if not opening and (len(rest) - whole > MAX_WORD_CHARS or (cursor.silent and "{" not in rest[whole:])):
             whole = len(rest)
         if text := (yield from _repaired(cursor.take(cursor.at + whole), line)):
-            last = len(_last_token(text))
-            if sent and not text[0].isspace():  # the rest of a word
-                piece = text.split(None, 1)[0]
-                if sent + len(piece) <= MAX_WORD_CHARS:
-                    yield Frame(Update(attach=piece), place)
-                elif sent <= MAX_WORD_CHARS:
-                    yield Frame(InputError(_TOO_LONG), place)
-                text = text[len(piece) :]
-            sent = last if text else sent + last
-            text = yield from _without_long_words(text, line)
-            yield Frame(Told(text := before + text), place)
-            before = "\n" if "\n" in text[len(text.rstrip()) :] else ""
+            if rest_of_last := rest_of_word(word, text) if word else "":
+                if len(word + rest_of_last) <= MAX_WORD_CHARS:
+                    yield Frame(Update(attach=rest_of_last), place)
+                elif len(word) <= MAX_WORD_CHARS:
+                    yield Frame(InputError(WORD_TOO_LONG), place)
+                text = text[len(rest_of_last) :]
+            told = Told(blank + (yield from _without_long_words(text, line)))
+            told.touches = bool(word)
+            yield Frame(told, place)
+            blank = last_blank(told)
+            word = (_last_word(text) if text else word + rest_of_last)[: MAX_WORD_CHARS + 1]
         if opening:  # JSON is never speech. It may follow a log line, or half a message as `tail` leaves it.
             if not met_json:
                 yield Frame(InputError("JSON after plain text; it is read as messages"), cursor.place)
-            before, sent, met_json, cursor.open_token = "", 0, True, ""
+            blank, word, met_json, cursor.open_token = "", "", True, ""
             yield from one_value(cursor)
         elif cursor.ended:
             return
@@ -64,16 +66,16 @@ def speech_frames(cursor: Cursor, finds_json: bool) -> Frames:
             yield None
 
 
-def _whole_tokens(text: str, finds_json: bool) -> int:
-    """Leaves out the last token, and a brace that the next characters could turn into JSON."""
-    whole = len(text) - len(_last_token(text))
+def _whole_words(text: str, touches: bool, finds_json: bool) -> int:
+    """Leaves out what is unfinished, and a brace that the next characters could turn into JSON."""
+    whole = len(text) - len(unfinished(text, touches))
     if finds_json and (stripped := text[:whole].rstrip()).endswith("{"):
-        return len(stripped) - len(_last_token(stripped))
+        return len(stripped) - len(_last_word(stripped))
     return whole
 
 
-def _last_token(text: str) -> str:
-    return "" if not text or text[-1].isspace() else text.rsplit(None, 1)[-1]
+def _last_word(text: str) -> str:
+    return "" if text[-1].isspace() else split_run(text.rsplit(None, 1)[-1])[-1]
 
 
 def _repaired(text: str, first_line: int) -> Generator[Frame, None, str]:
@@ -88,7 +90,9 @@ def _repaired(text: str, first_line: int) -> Generator[Frame, None, str]:
 def _without_long_words(text: str, first_line: int) -> Generator[Frame, None, str]:
     if len(text) <= MAX_WORD_CHARS or max(map(len, text.split()), default=0) <= MAX_WORD_CHARS:
         return text
-    for word in _LONG_WORD.finditer(text):
-        line = first_line + text.count("\n", 0, word.start())
-        yield Frame(InputError(_TOO_LONG), f"line {line}")
-    return _LONG_WORD.sub("", text)
+    for word in split_words(text):
+        if len(word) > MAX_WORD_CHARS:
+            before, _, after = text.partition(word)
+            line, text = first_line + before.count("\n"), before + after
+            yield Frame(InputError(WORD_TOO_LONG), f"line {line}")
+    return text

@@ -11,7 +11,7 @@ from typing import Any
 from livekit.agents import stt, utils
 
 from streamseg.errors import InputError
-from streamseg.events import Event
+from streamseg.events import Event, Word
 from streamseg.integrations.listening import Listener
 from streamseg.segmenter import ModelSource
 
@@ -81,14 +81,14 @@ def _hear(listener: Listener, event: stt.SpeechEvent, stt_turns: bool) -> None:
     if event.type in _IS_FINAL and event.alternatives:
         best = event.alternatives[0]
         # The text is the authority: the timed words often lack its capitals and marks.
-        times = [
-            (float(word.start_time), float(word.end_time))
+        timed = [
+            Word(str(word), float(word.start_time), float(word.end_time))
             for word in best.words or ()
             if utils.is_given(word.start_time) and utils.is_given(word.end_time)
             if isfinite(word.start_time + word.end_time)
         ]
         try:
-            listener.hear(best.text, _IS_FINAL[event.type], best.speaker_id, times)
+            listener.hear(best.text, _IS_FINAL[event.type], best.speaker_id, str(best.language or ""), timed)
         except InputError as error:
             logger.warning("skipped a transcript: %s", error)
     elif event.type == stt.SpeechEventType.END_OF_SPEECH and stt_turns:

@@ -67,7 +67,7 @@ class ClauseProcessor(FrameProcessor):
             await asyncio.wait([self._pushing])
         await self.push_frame(frame, direction)
         if isinstance(frame, TranscriptionFrame | InterimTranscriptionFrame):
-            self._listener.hear(frame.text, isinstance(frame, TranscriptionFrame), frame.user_id)
+            self._listener.hear(frame.text, isinstance(frame, TranscriptionFrame), frame.user_id, frame.language)
         elif isinstance(frame, UserStoppedSpeakingFrame):
             self._listener.end_turn()
 

@@ -8,9 +8,10 @@ from streamseg.options import Options
 from streamseg.output.captions import layout_kernel as kernel
 from streamseg.output.captions.timeline import Placed, Voice, width_of
 from streamseg.output.captions.timing import LONGEST_CUE, SHORTEST_CUE, Cue
-from streamseg.writing.phrases import bond
+from streamseg.writing.phrases import bond, cannot_start_line
 
 BOND_COST = 4.0  # of a break after "the", "of" or "we", where a break at no boundary at all costs 1
+FORBIDDEN_COST = 20.0  # of a line that starts with "。" or "っ"
 PAUSE_WORTH = 0.6  # what a pause of a second or more adds to a boundary
 
 
@@ -28,6 +29,7 @@ def lay_out(words: list[Placed], options: Options, speaker_width: int) -> list[C
                 word.takes_over,
                 word.is_tag,
                 word.continues,
+                width_of(word.space),
             )
             for word, cost in zip(words, _break_costs(words), strict=True)
         ],
@@ -49,6 +51,7 @@ def _break_costs(words: list[Placed]) -> list[float]:
         if following:
             worth = min(1.0, word.boundary + PAUSE_WORTH * min(following.start - word.end, 1.0))
             cost = (1 - worth) + BOND_COST * bond(word.text, following.text) * (1 - 0.8 * word.boundary)
+            cost += BOND_COST * word.bound + FORBIDDEN_COST * cannot_start_line(following.text)
         costs.append(cost)
         next_words[word.voice] = word
     return costs[::-1]

@@ -13,7 +13,7 @@ from streamseg.models.jit import helper, kernel
 
 Array = NDArray[Any]
 
-START, END, WIDTH, VOICE, BREAK_COST, TAKES_OVER, IS_TAG, CONTINUES = range(8)
+START, END, WIDTH, VOICE, BREAK_COST, TAKES_OVER, IS_TAG, CONTINUES, SPACE = range(9)
 LINE_ENDS, CUE_ENDS = 1, 2
 
 LONGEST_PAUSE = 2.0  # seconds within a cue
@@ -40,14 +40,14 @@ def _wrap(words: Array, first: int, line_width: int, indent: int, costs: Array, 
     costs[0, 0] = 0.0
     for lines in range(1, len(costs)):
         for before in range(costs.shape[1] - 1):
-            cost, width = costs[lines - 1, before], -1.0 if before else indent - 1.0
+            cost, width = costs[lines - 1, before], 0.0 if before else float(indent)
             if cost == np.inf:
                 continue
             if before:
                 cost += SECOND_LINE_COST + LINE_BREAK_SHARE * words[first + before - 1, BREAK_COST]
             for size in range(before + 1, min(costs.shape[1], len(words) - first + 1)):
                 word = words[first + size - 1]
-                width += 1 + word[WIDTH]
+                width += word[WIDTH] + (word[SPACE] if size > before + 1 else 0)
                 if width > line_width and size > before + 1:
                     break
                 total = cost + IMBALANCE_COST * (width / line_width) ** 2
@@ -99,7 +99,8 @@ def choose_breaks(
 
     for first in range(count):
         _wrap(words, first, line_width, speaker_width * words[first, TAKES_OVER], wrap_costs, line_starts)
-        start, end, speakers, width, widest, broken = words[first, START], words[first, END], 0, -1.0, 0.0, False
+        start, end, width = words[first, START], words[first, END], -words[first, SPACE]
+        speakers, widest, broken = 0, 0.0, False
         for stop in range(first + 1, min(count, first + most_words) + 1):
             word = words[stop - 1]
             line = _line_of(voices, speakers, word[VOICE])
@@ -112,10 +113,10 @@ def choose_breaks(
             ):
                 break
             if line == speakers:
-                voices[line], widths[line], speakers = word[VOICE], speaker_width - 1.0, speakers + 1
-            widths[line] += 1 + word[WIDTH]
+                voices[line], widths[line], speakers = word[VOICE], speaker_width - word[SPACE], speakers + 1
+            widths[line] += word[SPACE] + word[WIDTH]
             last_costs[line] = word[BREAK_COST]
-            end, width, widest = max(end, word[END]), width + 1 + word[WIDTH], max(widest, widths[line])
+            end, width, widest = max(end, word[END]), width + word[SPACE] + word[WIDTH], max(widest, widths[line])
             broken = broken or word[CONTINUES] > 0
 
             if speakers == 1:
@@ -135,8 +136,7 @@ def choose_breaks(
         first = cue_starts[stop]
         _wrap(words, first, line_width, speaker_width * words[first, TAKES_OVER], wrap_costs, line_starts)
         size = stop - first
-        for line in range(
-            _best_wrap(wrap_costs, size, words[first:stop, WIDTH].sum() + size - 1, line_width)[1], 0, -1
-        ):
+        width = words[first:stop, WIDTH].sum() + words[first + 1 : stop, SPACE].sum()
+        for line in range(_best_wrap(wrap_costs, size, width, line_width)[1], 0, -1):
             breaks[first + size - 1], size = LINE_ENDS, line_starts[line, size]
         breaks[stop - 1], stop = CUE_ENDS, first

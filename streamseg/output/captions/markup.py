@@ -4,8 +4,7 @@ import html
 import re
 
 from streamseg.output import printable
-from streamseg.output.captions.timeline import Placed
-from streamseg.writing.spacing import join_words
+from streamseg.output.captions.timeline import Placed, text_of
 
 Voices = list[list[list[Placed]]]  # each speaker's lines
 
@@ -45,7 +44,7 @@ class SubRip:
 
 
 def _text(lines: list[list[Placed]]) -> str:
-    return "\n".join([join_words([word.text for word in line]) for line in lines])
+    return "\n".join(map(text_of, lines))
 
 
 def _stamp(milliseconds: int, separator: str) -> str:

@@ -10,15 +10,16 @@ from msgspec import Struct
 from streamseg.errors import InputError
 from streamseg.events import Segment, Word
 from streamseg.output import printable
+from streamseg.writing.joining import inside_word, spaces_between
 from streamseg.writing.marks import FORMS, SENTENCE_ENDINGS
-from streamseg.writing.spacing import join_words
+from streamseg.writing.spacing import graphemes, has_unspaced, size_of
 
 # How good a place to break each of the model's boundaries is: sentence, clause and small clause.
 BOUNDARY_WORTH = (1.0, 0.8, 0.6)
 HURRIED_SPEED = 25.0  # characters a second, for words whose own times are of no use
 TURN_SLACK = 2.0  # seconds; a turn that starts further before the one listed ahead of it has wrong times
 STRAY_SECONDS = 5.0  # a word this far ahead of both the next two has a wrong time
-LONGEST_TAG = 6  # words
+LONGEST_TAG = 6  # words; twice as many characters
 _UNSPOKEN = frozenset({"<unk>", "[unk]", "[blank_audio]", "<sil>", "<noise>"})
 
 Voice = tuple[str, str | None]  # the stream, and its speaker
@@ -34,6 +35,8 @@ class Placed(Struct, gc=False):
     voice: Voice
     is_tag: bool = False
     continues: bool = False  # the next piece belongs to the same word
+    space: str = " "  # before it, unless it starts a line
+    bound: bool = False  # a break after it would divide a word of a script without spaces
     name: str | None = None  # who speaks, where that is worth showing
     takes_over: bool = False  # someone else spoke the word before it
 
@@ -42,7 +45,12 @@ def width_of(text: str) -> int:
     """In columns: Chinese characters and the like take two, and combining marks none."""
     if text.isascii():
         return len(text)
-    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+    shown = [character for character in text if unicodedata.category(character) not in ("Mn", "Me", "Cf")]
+    return len(shown) + sum(unicodedata.east_asian_width(character) in "WF" for character in shown)
+
+
+def text_of(words: list[Placed]) -> str:
+    return words[0].text + "".join([word.space + word.text for word in words[1:]])
 
 
 class Timeline:
@@ -50,6 +58,7 @@ class Timeline:
         self._widest = widest
         self._voice_ends: dict[Voice, float] = {}
         self._turns: dict[str, tuple[Voice, float, float]] = {}  # by stream: who began when, and its latest time
+        self._last_words: dict[Voice, list[Word]] = {}
         self._last_voice: Voice | None = None
 
     def place(self, segments: list[Segment]) -> list[Placed]:
@@ -79,14 +88,24 @@ class Timeline:
         clock = max(clock, opening or 0)
 
         placed = []
-        for word, start, boundary in zip(words, starts, _boundaries(segment), strict=True):
+        gaps = zip(starts, _boundaries(segment), self._spacing(voice, segment), strict=True)
+        for word, (start, boundary, (space, bound)) in zip(words, gaps, strict=True):
             if word.text.lower().strip(",.?!") not in _UNSPOKEN:
                 end = word.end if start is not None and word.end is not None else -math.inf
                 start = clock if start is None else max(start, clock)
                 clock = end if end > start else start + (len(word.text) + 1) / HURRIED_SPEED
-                placed.append(Placed(printable(word.text), start, clock, boundary, voice))
+                placed.append(Placed(printable(word.text), start, clock, boundary, voice, space=space, bound=bound))
         self._voice_ends[voice], self._turns[segment.stream] = clock, (voice, turn_start, max(stream_end, clock))
         return _with_tags(placed) if "[" in segment.text else placed
+
+    def _spacing(self, voice: Voice, segment: Segment) -> list[tuple[str, bool]]:
+        """Each word's `space` and `bound`."""
+        before, words = self._last_words.get(voice, []), segment.words or []
+        self._last_words[voice] = words[-1:]
+        if not has_unspaced(segment.text + "".join([word.text for word in before])):
+            return [(" ", False)] * len(words)
+        spaces = [" ", *spaces_between(before + words)][len(before) :]
+        return list(zip(spaces, map(inside_word, words, [*words[1:], None]), strict=False))
 
     def _pieces(self, word: Placed) -> Iterator[Placed]:
         """A word that is wider than a line is broken."""
@@ -94,15 +113,15 @@ class Timeline:
             yield word
             return
         texts, width = [""], 0
-        for character in word.text:
-            if (width := width + width_of(character)) > self._widest:
+        for character in graphemes(word.text):
+            if (width := width + width_of(character)) > self._widest and texts[-1]:
                 texts.append("")
                 width = width_of(character)
             texts[-1] += character
         step = (word.end - word.start) / len(texts)
         for number, text in enumerate(texts, 1):
             start, continues = word.start + (number - 1) * step, number < len(texts)
-            yield Placed(text, start, start + step, word.boundary, word.voice, word.is_tag, continues)
+            yield Placed(text, start, start + step, word.boundary, word.voice, word.is_tag, continues, word.space)
 
 
 def _plausible_starts(words: list[Word]) -> list[float | None]:
@@ -132,10 +151,9 @@ def _with_tags(words: list[Placed]) -> list[Placed]:
     while index < len(words):
         word, size = words[index], 1
         if word.text.startswith("["):
-            tag = words[index : index + LONGEST_TAG]
+            tag = words[index : index + round(LONGEST_TAG / size_of(word.text))]
             if size := next((size for size, last in enumerate(tag, 1) if last.text.rstrip(",.").endswith("]")), 0):
-                text = join_words(part.text for part in tag[:size])
-                word = Placed(text, word.start, tag[size - 1].end, 1.0, word.voice, is_tag=True)
+                word = Placed(text_of(tag[:size]), word.start, tag[size - 1].end, 1.0, word.voice, is_tag=True)
         joined.append(word)
         index += size or 1
     return joined

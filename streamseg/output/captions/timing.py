@@ -2,7 +2,7 @@
 
 import math
 
-from streamseg.output.captions.timeline import Placed, width_of
+from streamseg.output.captions.timeline import Placed, text_of, width_of
 
 SHORTEST_CUE, LONGEST_CUE = 834, 7000  # milliseconds: five sixths of a second, and seven
 
@@ -16,7 +16,7 @@ def show_times(cues: list[Cue], reading_speed: float, earliest: int) -> list[tup
     times = []
     for cue, spoken_start, start, following in zip(cues, spoken, starts, [*starts[1:], None], strict=True):
         spoken_end = round(1000 * max(line[-1].end for line in cue))
-        width = sum(width_of(word.text) + 1 for line in cue for word in line) - 1
+        width = width_of(text_of([word for line in cue for word in line]))
         # The last cue cannot see the next. Its reading time runs from its speech, so that delays do not add up.
         read_by = (spoken_start if following is None else start) + math.ceil(1000 * width / reading_speed)
         end = min(max(spoken_end, read_by, start + SHORTEST_CUE), start + LONGEST_CUE)
