@@ -40,7 +40,20 @@ def test_a_short_file_is_not_guessed_wrong(text):
             assert decoded(text.encode(encoding)) == text
 
 
-@pytest.mark.parametrize(("text", "encoding"), [("привет как дела", "cp1251"), ("本日はあめです", "shift_jis")])
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("привет как дела", "cp1251"),
+        ("привет как дела", "koi8-r"),
+        ("本日はあめです", "shift_jis"),
+        ("ただ、思いついた", "shift_jis"),
+        ("本日はあめです", "euc-jp"),
+        ("今天下雨了", "gb18030"),
+        ("我們明天再見面吧", "big5"),
+        ("Wczoraj padał deszcz, więc zostałam w domu.", "cp1250"),
+        ("Wczoraj padał deszcz, więc zostałam w domu.", "iso8859-2"),
+    ],
+)
 def test_another_alphabet_is_not_read_as_windows_1252(text, encoding):
     with pytest.raises(InputError, match="save it as UTF-8"):
         decoded(text.encode(encoding))
