@@ -10,6 +10,7 @@ from reading import by_speaker, said, spoken, timed
 import streamseg
 from streamseg import InputError
 from streamseg.inputs.finished import read_updates
+from streamseg.inputs.framing import Framer
 
 
 def cues(*texts, header="", mark=","):
@@ -93,6 +94,27 @@ def test_a_broken_cue_is_named(subtitles, damage):
     )
     with pytest.raises(InputError, match=damage[:5]):
         spoken(text)
+    assert salvaged(text) == ([("we", 0, 1), ("left", 1, 2), ("early", 2, 3)], [damage.format(mark, mark)])
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "named"),
+    [
+        (cues("we", "left", "early").replace("00:00:01,000 --> 00:00:02,000\n", ""), "we left early", "left"),
+        (cues("we", "left") + "\n3\n00:00:0", "we left", "00:00:0"),
+        ("My film\n\n" + cues("we", "left"), "we left", "My film"),
+    ],
+)
+def test_a_damaged_file_loses_no_other_cue(text, words, named):
+    kept, lines = salvaged(text)
+    assert ([word for word, _, _ in kept], lines) == (words.split(), [named])
+
+
+def salvaged(text):
+    """The words that the command line reads, and the lines that it reports."""
+    framer = Framer(None)
+    *problems, whole = [*framer.read(text.encode()), *framer.read(b"")]
+    return timed(whole.content), [text.split("\n")[int(frame.place.split()[1]) - 1] for frame in problems]
 
 
 def test_subtitles_fed_line_by_line_are_refused():

@@ -49,6 +49,11 @@ class Decoder(Struct):
     def decode(self, message: Message, topic: str) -> list[Update]:
         raise InputError(f"--format {self.name} reads text, but this is a map")
 
+    @staticmethod
+    def mended(text: str) -> tuple[str, list[tuple[int, InputError]]]:
+        """A document without the faults that need not cost the rest of it, and each of them after its line number."""
+        return text, []
+
     def decode_text(self, text: str) -> list[Update] | None:
         """None if the text is plain speech."""
         return None

@@ -6,9 +6,10 @@ from streamseg.errors import InputError
 from streamseg.inputs.base import Decoder, Message
 from streamseg.inputs.formats import decoders
 from streamseg.inputs.formats.native import KEYS, LOOKS_PARTIAL, Native, Text
-from streamseg.inputs.formats.subtitles import HEADER, TIMING, Subtitles
+from streamseg.inputs.formats.subtitles import Subtitles
 from streamseg.inputs.formats.transcript import Transcript, is_transcript
 from streamseg.inputs.formats.whisper_streaming import LINE
+from streamseg.inputs.timings import HEADER, TIMING
 from streamseg.inputs.unknown import TELLING_KEYS, carries_words, is_partial, provider_error
 from streamseg.writing.spacing import has_unspaced
 

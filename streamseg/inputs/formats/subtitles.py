@@ -11,25 +11,18 @@ from streamseg.errors import InputError
 from streamseg.events import Update
 from streamseg.inputs.base import Decoder, Layout, in_language, seconds
 from streamseg.inputs.cues import Cue, Run, cue_updates
+from streamseg.inputs.timings import HEADER, NOT_A_CUE, TIMING, with_sound_timings
 from streamseg.limits import MAX_NAME_CHARS
 
 TOUCHING_SECONDS = 0.1  # cues this close follow on without a break, and one this short is not there to be read
 
-HEADER = re.compile(r"WEBVTT(?!\S)", re.IGNORECASE)
 _LANGUAGE = re.compile(r"^Language: *([\w-]{2,35})$", re.IGNORECASE | re.MULTILINE)
-_STAMP = r"\d{1,4}:\d\d?(?::\d\d?)?(?:[.,:]\d{1,3})?"
-_GAP = r"[^\S\n]"
-# The whole line: with speech after it, it is Whisper's console.
-TIMING = re.compile(rf"^{_GAP}*{_STAMP}{_GAP}*--?>{_GAP}*{_STAMP}(?:{_GAP}+\w+:\S+)*{_GAP}*$", re.MULTILINE)
-_BROKEN_TIMING = re.compile(r"^\d\S{0,16}:\S.{0,40}[-–—=] ?>.*|^\d+:\d\d:\d\d[,.]\d+\W+\d+:\d\d:\d\d.*", re.MULTILINE)
-_NOT_A_CUE = re.compile(r"(?:NOTE|STYLE|REGION)(?!\S)")
 _TAG = re.compile(
     r"<(?P<time>\d{1,4}:\d\d(?::\d\d)?\.\d{1,3})>|<v(?:\.[\w.-]+)?[ \t](?P<voice>[^<>\n]*)>|(?P<newline><br ?/?>|\\N)"
     r"|<r[tp]>[^<>\n]*(?:</r[tp]>)?"  # how a word is read, which is shown above it
     r"|</?(?:[ibusvc]|font|span|lang|ruby|rt)(?:[. \t][^<>\n]*)?>|\{\\[^{}\n]*\}|[\u2060\u200e\u200f\ufeff]",
     re.IGNORECASE,
 )
-_SPACES = str.maketrans("\t\xa0", "  ")
 _ENTITY = re.compile(r"&#?\w{1,8};")
 
 
@@ -43,18 +36,19 @@ class Subtitles(Decoder):
     name: ClassVar[str] = "subtitles"
     layout: ClassVar[Layout] = "document"
 
+    @staticmethod
+    def mended(text: str) -> tuple[str, list[tuple[int, InputError]]]:
+        return with_sound_timings(text)
+
     def decode_text(self, text: str) -> list[Update]:
-        text = "\n".join(line.translate(_SPACES).strip(" \ufeff") for line in re.split(r"\r{0,2}\n|\r", text)).strip()
-        text = re.sub(r"\n{3,}", "\n\n", text) + "\n"
+        has_header = HEADER.match(text.lstrip())
+        text, problems = with_sound_timings(text)
+        if problems:
+            raise problems[0][1]
         if not text.strip():
             return []
-        timing = TIMING.search(text)
-        is_vtt = HEADER.match(text) or (timing and timing[0].count(":") == 2)
-        captions = _web_vtt(text) if is_vtt else _subrip(text)
-        for caption in captions:
-            if broken := _BROKEN_TIMING.search("\n".join(caption.lines)):
-                raise _unreadable(broken[0])
-        if not HEADER.match(text) and not any(caption.lines for caption in captions):
+        captions = _web_vtt(text) if HEADER.match(text) else _subrip(text)
+        if not has_header and not any(caption.lines for caption in captions):
             raise InputError("subtitles without text; give the whole file at once, not line by line")
         captions = _unrolled(_without_highlights(captions))
         language = _LANGUAGE.search(text.partition("\n\n")[0].partition("-->")[0]) if HEADER.match(text) else None
@@ -69,10 +63,6 @@ def _unreadable(where: object) -> InputError:
 def _subrip(text: str) -> list[Caption]:
     import srt
 
-    if not (timing := TIMING.search(text)) or not re.fullmatch(r"\d*\s*", text[: timing.start()]):
-        raise _unreadable(text)
-    if untimed := re.search(r"\n\n(\d+\n(?!\s*\d+:\d).+)", text):
-        raise _unreadable(untimed[1])
     try:
         return [
             Caption(cue.start.total_seconds(), cue.end.total_seconds(), list(filter(None, cue.content.split("\n"))))
@@ -86,6 +76,7 @@ def _web_vtt(text: str) -> list[Caption]:
     import webvtt
     from webvtt.errors import MalformedCaptionError
 
+    text = "\n".join([line if TIMING.match(line) else line.replace("-->", "--&gt;") for line in text.split("\n")])
     # Like a player, the library passes over a block that is no cue. Text after a stray blank line would be lost.
     blocks = re.sub(r"\n(\d+\n[^\n]*-->)", r"\n\n\1", text).strip().split("\n\n")
     cues: list[list[str]] = []
@@ -93,20 +84,20 @@ def _web_vtt(text: str) -> list[Caption]:
         names_next = (
             TIMING.match(following) and re.fullmatch(r"[\w/-]*\d[\w/-]*", block) and cues and "\n" in cues[-1][-1]
         )
-        if "-->" in block and not _NOT_A_CUE.match(block):
-            cues.append([re.sub(r"(?<=:\d\d),(?=\d{3}(?:\s*-->|$))", ".", block, flags=re.MULTILINE)])
-        elif cues and not _NOT_A_CUE.match(block) and not names_next:
+        if NOT_A_CUE.match(block):
+            continue
+        if TIMING.search(block):
+            cues.append([block])
+        elif cues and not names_next:
             cues[-1].append("\n" + block)
-        elif not cues and _BROKEN_TIMING.search(block):
-            raise _unreadable(block)
-    texts = ["".join(cue) for cue in cues]
     try:
-        captions = webvtt.from_string("\n\n".join(["WEBVTT", *texts])).captions
+        captions = webvtt.from_string("\n\n".join(["WEBVTT", *map("".join, cues)])).captions
     except MalformedCaptionError as error:
         raise _unreadable(error) from None
-    timings = [line for cue in texts for line in cue.split("\n") if "-->" in line]
+    timings = [line for cue in cues for line in "".join(cue).split("\n") if TIMING.match(line)]
     if len(captions) != len(timings):
-        raise _unreadable(next((line for line in timings if line.count(".") < 2 or not TIMING.match(line)), timings[0]))
+        read = {f"{caption.start} --> {caption.end}" for caption in captions}
+        raise _unreadable(next((line for line in timings if line not in read), timings[0]))
     return [Caption(seconds(cue.start) or 0, seconds(cue.end) or 0, cue.lines) for cue in captions]
 
 

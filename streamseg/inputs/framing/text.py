@@ -25,7 +25,9 @@ def whole_frames(cursor: Cursor, kind: type[Decoder]) -> Frames:
         if (text := (yield from cursor.until(end, limit))) is None:
             yield Frame(InputError(f"longer than the limit of {limit >> 20} MiB"), place)
         else:
-            told = Told((yield from _repaired(text, line)))
+            text, problems = kind.mended((yield from _repaired(text, line)))
+            yield from (Frame(problem, f"line {line + number - 1}") for number, problem in problems)
+            told = Told(text)
             told.kind = kind
             yield Frame(told, place)
 

@@ -5,6 +5,7 @@ import re
 
 from streamseg.output import printable
 from streamseg.output.captions.timeline import Placed, text_of
+from streamseg.writing.clock import stamp
 
 Voices = list[list[list[Placed]]]  # each speaker's lines
 
@@ -21,7 +22,7 @@ class WebVtt:
                 name = html.escape(printable(" ".join(opening.name.split())), quote=False)
                 text = f"<v {name}>{text}" + "</v>" * (len(voices) > 1)
             texts.append(text + "\n")
-        return f"{_stamp(start, '.')} --> {_stamp(end, '.')}\n{''.join(texts)}\n"
+        return f"{stamp(start, '.')} --> {stamp(end, '.')}\n{''.join(texts)}\n"
 
 
 class SubRip:
@@ -40,13 +41,8 @@ class SubRip:
             opening = lines[0][0]
             dash = "- " if (len(voices) > 1 or opening.takes_over) and not opening.is_tag else ""
             texts.append(dash + self._MARKUP.sub(lambda found: found[0] + "\u2060", _text(lines)) + "\n")
-        return f"{self._count}\n{_stamp(start, ',')} --> {_stamp(end, ',')}\n{''.join(texts)}\n"
+        return f"{self._count}\n{stamp(start, ',')} --> {stamp(end, ',')}\n{''.join(texts)}\n"
 
 
 def _text(lines: list[list[Placed]]) -> str:
     return "\n".join(map(text_of, lines))
-
-
-def _stamp(milliseconds: int, separator: str) -> str:
-    seconds = milliseconds // 1000
-    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}{separator}{milliseconds % 1000:03}"
