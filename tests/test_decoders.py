@@ -450,3 +450,14 @@ def test_whisper_live_may_start_its_clock_again():
         return {"uid": "u", "segments": [{"start": start, "end": start + 1, "text": text, "completed": True}]}
 
     assert said([message(9, "one"), message(9, "one"), message(0, "two")]) == "one two"
+
+
+def test_an_opening_mark_goes_with_the_next_word():
+    items = [
+        {"Content": text, "Type": "pronunciation", "StartTime": n, "EndTime": n + 1}
+        if text.isalpha()
+        else {"Content": text, "Type": "punctuation"}
+        for n, text in enumerate(["Hola", ".", "¿", "Vienes", "?"])
+    ]
+    message = {"IsPartial": False, "Alternatives": [{"Items": items}]}
+    assert timed([message]) == [("Hola.", 0, 1), ("¿Vienes?", 3, 4)]

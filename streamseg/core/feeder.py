@@ -11,7 +11,7 @@ from streamseg.core.hypothesis import Edit
 from streamseg.core.ledger import NO_GUESS
 from streamseg.events import Word
 from streamseg.writing.joining import with_lone_mark
-from streamseg.writing.spacing import split_run
+from streamseg.writing.spacing import has_letters, split_run
 
 
 class Tally(Struct):
@@ -50,7 +50,7 @@ class Feeder:
     def attach(self, text: str) -> list[Word]:
         """Continues the last final word. If that is out already, the text becomes a word of its own."""
         if (last := self._last_final()) is None:
-            return [Word(part) for part in split_run(text)] if any(map(str.isalnum, text)) else []
+            return [Word(part) for part in split_run(text)] if has_letters(text) else []
         whole, *further = split_run(last.text + text)  # "iPhone" does not continue "用"
         self._replace_last_final(structs.replace(last, text=whole))
         return [Word(part, last.end, last.end, rough=True, space="") for part in further]

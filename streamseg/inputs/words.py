@@ -11,7 +11,7 @@ from streamseg.cache import WordCache
 from streamseg.errors import InputError
 from streamseg.events import Word
 from streamseg.limits import MAX_PAYLOAD_BYTES, MAX_WORD_CHARS
-from streamseg.writing.joining import LINE_END, SPACES, with_lone_mark
+from streamseg.writing.joining import LINE_END, SPACES, merged, with_lone_mark
 from streamseg.writing.spacing import LONGEST_WORD, has_unspaced, rest_of_word, split_run
 
 WORD_TOO_LONG = f"a word is longer than the limit of {MAX_WORD_CHARS} characters"
@@ -84,7 +84,7 @@ def tidy(entries: list[Word]) -> list[Word]:
 
 
 def _divided(entry: Word, space: str | None) -> list[Word]:
-    if not (parts := words_in(entry.text + " ")):
+    if not (parts := words_in(entry.text + " ")):  # the space sets it apart as one word of the recogniser's
         return []
     space = parts[0].space or space
     if len(parts) == 1:
@@ -119,11 +119,31 @@ def join_pieces(pieces: Iterable[Word]) -> tuple[str, list[Word]]:
         if len(entries) > 1 and not has_unspaced(word + piece.text):
             rest = piece.text  # its further words share the time of the one that it completes
         check_length(word + rest)
-        spoken = piece.end is not None and any(map(str.isalnum, rest))
-        entries[-1] = structs.replace(last, text=last.text + rest, end=piece.end if spoken else last.end)
+        entries[-1] = merged(last, structs.replace(piece, text=rest))
         if rest != piece.text:
             entries.append(structs.replace(piece, text=piece.text[len(rest) :], space=""))
     return entries[0].text[1:], tidy(entries[1:])
+
+
+def with_marks(entries: Iterable[tuple[Word, str]]) -> tuple[str, list[Word]]:
+    """For lists with marks of their own, each attached to its "previous" or "next" entry, to "both" or to "none".
+
+    Returns what attaches to an earlier message's last word, and the words.
+    """
+    words, glued = [Word("")], False
+    for entry, side in entries:
+        if glued or side in ("previous", "both"):
+            check_length(words[-1].text + entry.text)
+            words[-1] = merged(words[-1], entry)
+        else:
+            words.append(entry)
+        glued = side in ("next", "both")
+    return "".join(words[0].text.split()), words[1:]
+
+
+def side_of(mark: str) -> str:
+    """The entry that a mark attaches to, where the recogniser does not say."""
+    return "next" if mark[:1] in "¿¡([「『（《" else "previous"
 
 
 def appended(text: str, delta: str) -> str:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from streamseg.events import Word
-from streamseg.writing.spacing import Script, has_unspaced, make_one_word, script_of, size_of
+from streamseg.writing.spacing import Script, has_letters, has_unspaced, make_one_word, script_of, size_of
 
 LINE_END = "\n"
 SPACES = (" ", "\u3000")
@@ -49,10 +49,17 @@ def length_of(words: Sequence[Word]) -> float:
 
 def with_lone_mark(first: Word, second: Word) -> Word | None:
     """The two as one word, if the recogniser sent a mark of unspaced text apart from its word."""
-    if second.space or not make_one_word(first.text, second.text):
-        return None
-    spoken = second if any(map(str.isalnum, second.text)) else first
-    return structs.replace(spoken, text=first.text + second.text, space=first.space, bound=second.bound)
+    return merged(first, second) if not second.space and make_one_word(first.text, second.text) else None
+
+
+def merged(first: Word, second: Word) -> Word:
+    """One word of two pieces. A piece that is only a mark takes no time."""
+    text = first.text + second.text
+    if not has_letters(second.text):
+        return structs.replace(first, text=text)
+    if not has_letters(first.text) and second.start is not None:
+        return structs.replace(second, text=text, space=first.space)
+    return structs.replace(first, text=text, end=first.end if second.end is None else second.end, bound=second.bound)
 
 
 def inside_word(word: Word, following: Word | None) -> bool:
@@ -67,7 +74,7 @@ def is_mark(character: str) -> bool:
 
 def _likely_space(before: Word, word: Word, scripts: set[Script], habit: _Habit) -> str:
     if _is_wide_mark(before.text[-1]) or _is_wide_mark(word.text[0]):
-        both_spelt = all(any(map(str.isalnum, side.text)) for side in (before, word))
+        both_spelt = has_letters(before.text) and has_letters(word.text)
         return " " if both_spelt and scripts == {Script.SPACED} else ""
     if scripts == {Script.SPACED} or (Script.CLUSTERS in scripts and (len(scripts) > 1 or word.space == LINE_END)):
         return " "

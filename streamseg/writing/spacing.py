@@ -75,6 +75,11 @@ def split_words(text: str) -> list[str]:
     return [word for run in text.split() for word in split_run(run)]
 
 
+def has_letters(text: str) -> bool:
+    """Digits count too."""
+    return any(map(str.isalnum, text))
+
+
 def graphemes(text: str) -> list[str]:
     return _compiled(r"\X").findall(text)
 
@@ -89,7 +94,7 @@ def rest_of_word(word: str, text: str) -> str:
 
 def make_one_word(first: str, second: str) -> bool:
     """Whether one of two neighbours in unspaced text is only a mark, which belongs to the other."""
-    if len(first) > _MOST_MARKS or all(any(map(str.isalnum, text)) for text in (first, second)):
+    if len(first) > _MOST_MARKS or (has_letters(first) and has_letters(second)):
         return False
     return has_unspaced(both := first + second) and split_run(both + "字") == [both, "字"]
 

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from streamseg.events import Update, Word
 from streamseg.inputs.base import (
@@ -18,7 +18,7 @@ from streamseg.inputs.base import (
     named_language,
 )
 from streamseg.inputs.phrases import finished_job, listed, phrase
-from streamseg.inputs.words import words_in
+from streamseg.inputs.words import side_of, with_marks, words_in
 
 
 class Item(Struct, gc=False):
@@ -123,13 +123,14 @@ def _result_words(result: Result) -> list[Word]:
 
 
 def _words(items: list[Item], text: str) -> list[Word]:
-    words: list[Word] = []
-    for item in items:
-        if item.item_type != "punctuation":
-            if item.content:
-                words.append(Word(item.content, item.start_time, item.end_time, None, label(item.speaker)))
-        elif words:
-            words[-1] = structs.replace(words[-1], text=words[-1].text + item.content)
+    _, words = with_marks(
+        (
+            Word(item.content, item.start_time, item.end_time, None, label(item.speaker)),
+            side_of(item.content) if item.item_type == "punctuation" else "none",
+        )
+        for item in items
+        if item.content
+    )
     return listed(words, text) if words else []
 
 

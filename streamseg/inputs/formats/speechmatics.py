@@ -3,12 +3,12 @@
 from bisect import bisect_right
 from typing import ClassVar
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from streamseg.events import Update, Word
 from streamseg.inputs.base import Decoder, Message, Name, Time, first, inner, label, load
 from streamseg.inputs.phrases import finished_job, listed
-from streamseg.inputs.words import check_length, tidy
+from streamseg.inputs.words import side_of, tidy, with_marks
 
 _TRANSCRIPTS = ("AddPartialTranscript", "AddTranscript")
 _OTHERS = ("EndOfUtterance", "EndOfTranscript", "RecognitionStarted", "AudioAdded")
@@ -110,18 +110,10 @@ def _job(results: list[Result]) -> list[Update]:
 
 
 def _entries(results: list[Result]) -> tuple[str, list[Word]]:
-    """What attaches to an earlier message's last word, and the words with their marks."""
-    entries, glued = [Word("")], False
+    pieces = []
     for result in results:
-        if result.alternatives:
-            best, last = result.alternatives[0], entries[-1]
-            attaches = result.attaches_to or ("previous" if result.type == "punctuation" else "none")
-            if glued or attaches in ("previous", "both"):
-                check_length(text := last.text + best.content)
-                spoken = result.end_time is not None and any(map(str.isalnum, best.content))
-                entries[-1] = structs.replace(last, text=text, end=result.end_time if spoken else last.end)
-            else:
-                speaker = None if best.speaker == "UU" else label(best.speaker)  # UU: unidentified
-                entries.append(Word(best.content, result.start_time, result.end_time, None, speaker))
-            glued = attaches in ("next", "both")
-    return "".join(entries[0].text.split()), entries[1:]
+        for best in result.alternatives[:1]:
+            speaker = None if best.speaker == "UU" else label(best.speaker)  # UU: unidentified
+            side = result.attaches_to or (side_of(best.content) if result.type == "punctuation" else "none")
+            pieces.append((Word(best.content, result.start_time, result.end_time, None, speaker), side))
+    return with_marks(pieces)
