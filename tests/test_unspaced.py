@@ -236,6 +236,20 @@ def test_formats_keep_their_spacing(messages, text):
     assert texts(fed(messages, **WHOLE)) == [text]
 
 
+@pytest.mark.parametrize("size", [1, 1000])
+@pytest.mark.parametrize(
+    ("text", "speakers", "said"),
+    [
+        ("说话人1：你好吗？\n说话人2：很好。\n", ["说话人1", "说话人2"], "你好吗？很好。"),
+        ("1\n00:00:01,000 --> 00:00:03,000\nA：はい\nB：いいえ\n", ["A", "B"], "はいいいえ"),
+        ("他说：好。\n她说：不好。\n", [None], "他说：好。她说：不好。"),
+    ],
+)
+def test_only_a_plain_label_before_a_wide_colon_is_a_speaker(text, speakers, said, size):
+    words = spoken(text, size)
+    assert (list(dict.fromkeys(word.speaker for word in words)), join_words(words)) == (speakers, said)
+
+
 def test_ctm_keeps_every_character():
     assert join_words(spoken("a 1 0.0 0.4 今天\na 1 0.4 0.4 下雨\n", format="ctm")) == "今天下雨"
 

@@ -10,7 +10,7 @@ from streamseg.inputs.labels import Line, plainly_speaker, read_label
 from streamseg.inputs.phrases import with_times
 from streamseg.inputs.words import tidy, words_in
 from streamseg.writing.joining import join_words
-from streamseg.writing.spacing import rest_of_word
+from streamseg.writing.spacing import rest_of_word, split_words
 
 _DIALOGUE_DASH = re.compile(r"[-–](?![-–\d])")
 _ARROWS = re.compile(r">>+")
@@ -48,7 +48,7 @@ def cue_updates(cues: list[Cue]) -> list[Update]:
         for part in parts:
             said = part.words
             if part.label and part.label.name in names:
-                speaker, said = part.label.name, said[len(said) - len(words_in(part.label.text)) :]
+                speaker, said = part.label.name, said[len(said) - len(split_words(part.label.text)) :]
             if part.new_speaker:
                 changes.add(len(words))
             for word in said:
@@ -101,7 +101,12 @@ def _stretches(line: list[Word]) -> list[Stretch]:
             stretches[-1].words.append(word)
     for stretch in stretches:
         text = join_words(stretch.words)
-        if ":" in text or text.startswith("("):
+        if ":" in text or "：" in text or text.startswith("("):
             label = read_label(Line(text))
-            stretch.label = label if label.start is None and not label.text[:1].strip() else None
+            stretch.label = label if label.start is None and _starts_a_word(label.text, stretch.words) else None
     return stretches
+
+
+def _starts_a_word(ending: str, words: list[Word]) -> bool:
+    texts = split_words(ending)
+    return texts == [word.text for word in words[len(words) - len(texts) :]]

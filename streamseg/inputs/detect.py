@@ -30,8 +30,8 @@ _UNDECIDED = re.compile(
     """,
     re.VERBOSE,
 )
-_UNSPACED_SPEECH = re.compile(r"[^\n:/{\[]{0,39}[。！？，、]|[^\n:/{\[]{40}")  # too much for a name or a topic
-_NOT_IN_PLAIN_SPEECH = re.compile(r"[\d:;|\t<\[({\x1b]|,\S")
+_UNSPACED_SPEECH = re.compile(r"[^\n:：/{\[]{0,39}[。！？，、]|[^\n:：/{\[]{40}")  # no name or topic is so
+_NOT_IN_PLAIN_SPEECH = re.compile(r"[\d:：;|\t<\[({\x1b]|,\S")
 _COLUMN = r"""(?:^|[,;|\t])[ ]?"?(?:{})"?(?=[,;|\t]|\r?$)"""
 _TABLE = "".join(
     rf"(?=[^\n]{{0,200}}?{_COLUMN.format(names)})"
@@ -80,7 +80,8 @@ def text_format(text: str) -> type[Decoder]:
         return Subtitles
     if _COLUMNS_OPENING.match(text) and (name := _columns(text)):
         raise InputError(f"the input looks like {name} lines; read it with --format {name}, {AS_SPEECH}")
-    return Transcript if (":" in text or text.startswith(("[", "(", "Detect"))) and is_transcript(text) else Text
+    may_have_labels = ":" in text or "：" in text or text.startswith(("[", "(", "Detect"))
+    return Transcript if may_have_labels and is_transcript(text) else Text
 
 
 def _columns(text: str) -> str:

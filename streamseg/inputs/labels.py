@@ -5,6 +5,7 @@ import re
 from msgspec import Struct
 
 from streamseg.inputs.base import seconds
+from streamseg.writing.spacing import LONGEST_WORD, has_unspaced
 
 _CLOCK = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,3})?"
 _TIME = rf"(?:{_CLOCK}|\d{{1,6}}\.\d{{1,3}}s)"
@@ -15,12 +16,13 @@ _NAME = rf"[^\W\d_]{_REST_OF_NAME}(?:,? {{1,2}}#?\w{_REST_OF_NAME}){{0,3}}?(?: \
 _LABEL = re.compile(
     rf"\s*+(?:\*\*)?(?P<open>[\[(])?(?P<name>{_NAME})(?(open)[\])])(?:\*\*)?"
     rf"(?:[ \t]*(?P<stamp>[\[(] ?{_SPAN} ?[\])]|(?<=\s){_CLOCK}))?"
-    r"(?:[ \t]?(?P<colon>:)(?:\*\*)?(?!\S)|(?(stamp)\s*$|(?<=[\])])))"
+    r"(?:[ \t]?(?P<colon>:(?=(?:\*\*)?(?!\S))|：)(?:\*\*)?|(?(stamp)\s*$|(?<=[\])])))"
 )
 # Labels that need no other evidence.
 _PLAINLY_SPEAKER = re.compile(
     r"[A-Z]|[A-Z]\d\d?|(?i:(?:speaker|spkr?|participant|person|guest|caller)[ _-]?(?:#?\d+|[a-z]\b)?"
     r"|agent|customer|operator|interviewer|interviewee|moderator|narrator|host|user|assistant)"
+    r"|(?:[说說][话話][人者]|[发發]言[人者]|話者|スピーカー) ?[\dA-Z]{1,2}"
 )
 # What stands before a colon in ordinary writing.
 _HEADING = re.compile(
@@ -69,6 +71,8 @@ def read_label(line: Line) -> Line:
         return line
     if not (found["colon"] or found["stamp"] or name.lower().startswith("speaker")):
         return line  # "[Music]"
+    if found["colon"] == "：" and not (found["stamp"] or plainly_speaker(name)):
+        return line  # without spaces or capitals, nothing tells a name from "他说："
     text = line.text[found.end() :]
     if line.start is not None:
         return Line(text, name, line.start, line.end)
@@ -80,7 +84,7 @@ def read_label(line: Line) -> Line:
 
 
 def _could_be_name(name: str) -> bool:
-    if _HEADING.fullmatch(name):
+    if _HEADING.fullmatch(name) or (has_unspaced(name) and len(name) > LONGEST_WORD):
         return False
     parts = name.split()
     named = all(not part[0].islower() or part in _PARTICLES for part in parts) and not any(
