@@ -39,9 +39,15 @@ class Update(Struct, gc=False):
     language: str | None = None  # as the recogniser wrote it, such as "de", "de-DE", "german" or "<|de|>"
 
 
-class _Words(Struct, tag_field="type", kw_only=True, omit_defaults=True):
+class _Event(Struct, tag_field="type", kw_only=True, omit_defaults=True):
     stream: str
     run: str | None = None
+    siteId: str | None = None
+    sessionId: str | None = None
+    meta: dict[str, Any] | None = None
+
+
+class _Words(_Event, kw_only=True):
     index: int
     text: str
     first: int
@@ -51,9 +57,6 @@ class _Words(Struct, tag_field="type", kw_only=True, omit_defaults=True):
     speaker: str | None
     score: float
     reason: Reason
-    siteId: str | None = None
-    sessionId: str | None = None
-    meta: dict[str, Any] | None = None
     # With the `details` option, what captions need: its words, and the score of the gap after each.
     words: list[Word] | None = None
     scores: list[float] | None = None
@@ -73,44 +76,29 @@ class Correction(_Words, tag="correction", kw_only=True):
     minor: bool = False  # only case, marks, spaces, the spelling of numbers or the speaker have changed
 
 
-class Decision(Struct, tag_field="type", tag="decision", kw_only=True, omit_defaults=True):
+class Decision(_Event, tag="decision", kw_only=True):
     """The verdict on the gap after one word."""
 
     type: ClassVar[str] = "decision"
-    stream: str
-    run: str | None = None
     word: int
     boundary: bool
     score: float
-    siteId: str | None = None
-    sessionId: str | None = None
-    meta: dict[str, Any] | None = None
 
 
-class OpenWords(Struct, tag_field="type", tag="open", kw_only=True, omit_defaults=True):
+class OpenWords(_Event, tag="open", kw_only=True):
     """The words that are not yet in a segment."""
 
     type: ClassVar[str] = "open"
-    stream: str
-    run: str | None = None
     text: str
     first: int
     finished: float | None  # the probability that the speaker has finished, if silence follows now
-    siteId: str | None = None
-    sessionId: str | None = None
-    meta: dict[str, Any] | None = None
 
 
-class TurnEnd(Struct, tag_field="type", tag="turn_end", kw_only=True, omit_defaults=True):
+class TurnEnd(_Event, tag="turn_end", kw_only=True):
     """The speaker has finished, and every word up to `last` is out."""
 
     type: ClassVar[str] = "turn_end"
-    stream: str
-    run: str | None = None
     last: int
-    siteId: str | None = None
-    sessionId: str | None = None
-    meta: dict[str, Any] | None = None
 
 
 Event = Segment | Correction | Decision | OpenWords | TurnEnd
