@@ -30,7 +30,7 @@ _UNDECIDED = re.compile(
     """,
     re.VERBOSE,
 )
-_UNSPACED_SPEECH = re.compile(r"[^\n:：/{\[]{0,39}[。！？，、]|[^\n:：/{\[]{40}")  # no name or topic is so
+_UNSPACED_SPEECH = re.compile(r"[^\n:：/{\[]{0,39}[。！？，、]|[^\n:/{\[]{40}")  # no name or topic is so
 _NOT_IN_PLAIN_SPEECH = re.compile(r"[\d:：;|\t<\[({\x1b]|,\S")
 _COLUMN = r"""(?:^|[,;|\t])[ ]?"?(?:{})"?(?=[,;|\t]|\r?$)"""
 _TABLE = "".join(

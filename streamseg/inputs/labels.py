@@ -72,7 +72,7 @@ def read_label(line: Line) -> Line:
     if not (found["colon"] or found["stamp"] or name.lower().startswith("speaker")):
         return line  # "[Music]"
     if found["colon"] == "：" and not (found["stamp"] or plainly_speaker(name)):
-        return line  # without spaces or capitals, nothing tells a name from "他说："
+        return line  # without spaces or capitals, nothing tells a name from "he said"
     text = line.text[found.end() :]
     if line.start is not None:
         return Line(text, name, line.start, line.end)

@@ -53,11 +53,11 @@ def with_lone_mark(first: Word, second: Word) -> Word | None:
 
 
 def merged(first: Word, second: Word) -> Word:
-    """One word of two pieces. A piece that is only a mark takes no time."""
+    """One word of two pieces. A mark after the word takes no time."""
     text = first.text + second.text
     if not has_letters(second.text):
         return structs.replace(first, text=text)
-    if not has_letters(first.text) and second.start is not None:
+    if first.start is None and not has_letters(first.text):
         return structs.replace(second, text=text, space=first.space)
     return structs.replace(first, text=text, end=first.end if second.end is None else second.end, bound=second.bound)
 
