@@ -12,12 +12,13 @@ from pipecat.frames.frames import (
     TranscriptionFrame,
     UserStoppedSpeakingFrame,
 )
-from pipecat.processors.frame_processor import FrameDirection, FrameProcessor, FrameProcessorSetup
+from pipecat.processors.frame_processor import FrameDirection, FrameProcessor
 
 from streamseg.errors import StreamsegError
 from streamseg.events import Correction, Segment
 from streamseg.integrations.listening import Listener
 from streamseg.integrations.loading import refuse
+from streamseg.integrations.pipecat.running import Running
 from streamseg.segmenter import ModelSource
 
 
@@ -38,7 +39,7 @@ class ClauseCorrectionFrame(DataFrame):
     interruptible: bool = field(default=False, init=False)
 
 
-class ClauseProcessor(FrameProcessor):
+class ClauseProcessor(Running, FrameProcessor):
     """Goes after the STT service. Passes every frame on, and pushes the user's clauses downstream.
 
     An interruption drops none of them: it stops the bot, and is often caused by the very words that are open here.
@@ -49,29 +50,19 @@ class ClauseProcessor(FrameProcessor):
         # Direct mode has no queue, from which an interruption would drop transcriptions.
         super().__init__(name=name, enable_direct_mode=True)
         self._listener = Listener(model, options)
-        self._pushing: asyncio.Task[None] | None = None
-
-    async def setup(self, setup: FrameProcessorSetup) -> None:  # type: ignore[override]
-        await super().setup(setup)
-        self._pushing = self.create_task(self._push_clauses())
-
-    async def cleanup(self) -> None:
-        await super().cleanup()  # type: ignore[no-untyped-call]
-        if self._pushing:
-            await self.cancel_task(self._pushing)
 
     async def process_frame(self, frame: Frame, direction: FrameDirection) -> None:
         await super().process_frame(frame, direction)
-        if isinstance(frame, EndFrame) and self._pushing:
+        if isinstance(frame, EndFrame) and self._task:
             self._listener.close()
-            await asyncio.wait([self._pushing])
+            await asyncio.wait([self._task])
         await self.push_frame(frame, direction)
         if isinstance(frame, TranscriptionFrame | InterimTranscriptionFrame):
             self._listener.hear(frame.text, isinstance(frame, TranscriptionFrame), frame.user_id, frame.language)
         elif isinstance(frame, UserStoppedSpeakingFrame):
             self._listener.end_turn()
 
-    async def _push_clauses(self) -> None:
+    async def _run(self) -> None:
         try:
             async for event in self._listener.events():
                 if isinstance(event, Segment):

@@ -15,12 +15,13 @@ from pipecat.frames.frames import (
     VADUserStartedSpeakingFrame,
     VADUserStoppedSpeakingFrame,
 )
-from pipecat.processors.frame_processor import FrameDirection, FrameProcessorSetup
+from pipecat.processors.frame_processor import FrameDirection
 from pipecat.turns.user_stop import BaseUserTurnStopStrategy
 
 from streamseg.errors import OptionError, StreamsegError
 from streamseg.integrations.listening import check_probability, finished
 from streamseg.integrations.loading import BackgroundModel
+from streamseg.integrations.pipecat.running import Running
 from streamseg.segmenter import ModelSource
 
 
@@ -35,7 +36,7 @@ class _Turn:
     voice_ended_at: float | None = None
 
 
-class FinishedUserTurnStopStrategy(BaseUserTurnStopStrategy):
+class FinishedUserTurnStopStrategy(Running, BaseUserTurnStopStrategy):
     """Ends the turn after `min_delay` seconds of silence if its words look finished, and else after `max_delay`."""
 
     def __init__(
@@ -57,20 +58,10 @@ class FinishedUserTurnStopStrategy(BaseUserTurnStopStrategy):
         self._stt_latency = 0.0
         self._due: float | None = None
         self._changed = asyncio.Event()
-        self._watching: asyncio.Task[None] | None = None
 
     @property
     def decision_scheduled(self) -> bool:
         return self._due is not None
-
-    async def setup(self, setup: FrameProcessorSetup) -> None:  # type: ignore[override]
-        await super().setup(setup)
-        self._watching = self.create_task(self._watch())
-
-    async def cleanup(self) -> None:
-        await super().cleanup()  # type: ignore[no-untyped-call]
-        if self._watching:
-            await self.cancel_task(self._watching)
 
     async def handle_user_turn_started(self) -> None:
         self._turn = _Turn()
@@ -98,7 +89,7 @@ class FinishedUserTurnStopStrategy(BaseUserTurnStopStrategy):
             return
         self._changed.set()
 
-    async def _watch(self) -> None:
+    async def _run(self) -> None:
         try:
             await self._decide()
         except StreamsegError as error:  # the controller's own timeout is left to end the turns
