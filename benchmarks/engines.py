@@ -81,7 +81,8 @@ def in_torch(module: nn.Module) -> Step:
 def table_rows(code: int, repeat: int = 0, marked: bool = False) -> Any:
     pause, duration, *writing = (code >> bit & 0xF for bit in range(features.PAUSE_BIT, 56, 4))
     rows = [pause, features.FIRST_DURATION + duration, features.FIRST_REPEAT + repeat]
-    rows += [features.FIRST_SUFFIX + (code >> features.SUFFIX_BIT & 0x7FFF), features.FIRST_WORD + (code & 0xFFFF)]
+    suffix, word = divmod(code % (1 << features.PAUSE_BIT), 1 << features.SUFFIX_BIT)
+    rows += [features.FIRST_SUFFIX + suffix, features.FIRST_SUFFIX + features.SUFFIXES + word]
     for feature, value in enumerate([*writing, marked]):
         rows.append(features.FIRST_WRITING + features.WRITING_ROWS * feature + value if value else NO_ROW)
     return np.array([rows])

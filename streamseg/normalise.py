@@ -22,6 +22,8 @@ _SPELLINGS = {
 }
 _VARIANT = re.compile("|".join(f"({pattern})" for pattern in _SPELLINGS.values()))
 _STANDARD = list(_SPELLINGS)
+# No word in any of the many-language model's languages, as "er" and "um" are.
+_ANY_FILLER = re.compile(r"u+h+m*|[eä]+h+m*|euh+|heu|öh+m*|eee+|yy+|э+м*|э(?:-э)+|呃")
 
 
 def fold(text: str) -> str:
@@ -39,6 +41,14 @@ def normalise(text: str) -> str:
         return "uh"  # a lone mark says as little as a filler does
     if variant := _VARIANT.fullmatch(key):
         return _STANDARD[(variant.lastindex or 1) - 1]
-    if _YEAR.fullmatch(key):
-        return "0000"
-    return _NUMBER.sub("0", key)
+    return _with_numbers_alike(key)
+
+
+def normalise_any_language(text: str) -> str:
+    """The same without the English spellings."""
+    key = fold(text).replace("ё", "е")  # most Russian writers leave out the dots
+    return "uh" if not key or _ANY_FILLER.fullmatch(key) else _with_numbers_alike(key)
+
+
+def _with_numbers_alike(key: str) -> str:
+    return "0000" if _YEAR.fullmatch(key) else _NUMBER.sub("0", key)

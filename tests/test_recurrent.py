@@ -8,6 +8,7 @@ from streamseg import load_model
 from streamseg.events import Word
 from streamseg.models import BUNDLED, features, file
 from streamseg.models import recurrent_kernel as kernel
+from streamseg.models.lexicon import Lexicon
 from streamseg.models.recurrent import RecurrentModel, RecurrentWeights
 from streamseg.models.row import OUTPUTS, ROW_SIZE
 from streamseg.models.stepping import CHECKPOINT_WORDS, END
@@ -43,7 +44,7 @@ def network_inputs(model, words):
         )
         pause, duration, *writing = (code >> bit & 0xF for bit in range(32, 56, 4))
         marked = any(earlier >> 56 for earlier in codes[max(0, at - features.MARK_MEMORY) : at])
-        inputs.append([pause, duration, repeat, code >> 16 & 0x7FFF, code & 0xFFFF, *writing, marked])
+        inputs.append([pause, duration, repeat, code >> 18 & 0x3FFF, code & 0x3FFFF, *writing, marked])
     return np.array(inputs)
 
 
@@ -56,7 +57,8 @@ def test_the_kernel_equals_a_naive_gru():
 
     model, words, table, rows = load_model("en"), timed_words(200), WEIGHTS.table.restore(), []
     states = [layer.initial.read("f4", None) for layer in WEIGHTS.layers]
-    firsts = [0, features.FIRST_DURATION, features.FIRST_REPEAT, features.FIRST_SUFFIX, features.FIRST_WORD]
+    firsts = [0, features.FIRST_DURATION, features.FIRST_REPEAT, features.FIRST_SUFFIX]
+    firsts.append(features.FIRST_SUFFIX + features.SUFFIXES)
     for inputs in network_inputs(model, words):
         writing = [features.FIRST_WRITING + 16 * number + value for number, value in enumerate(inputs[5:]) if value]
         below = table[[*(inputs[:5] + firsts), *writing]].sum(0).clip(-7, 7)
@@ -75,7 +77,7 @@ def test_the_kernel_matches_torch_even_after_another_turn(fresh):
 
     torch.manual_seed(0)
     torch.set_float32_matmul_precision("highest")
-    network = Network(sorted(set(speech(100))), 10, (34, 6, 50), 22) if fresh else Network.restore(WEIGHTS)
+    network = Network(Lexicon(sorted(set(speech(100)))), 10, (34, 6, 50), 22) if fresh else Network.restore(WEIGHTS)
     network.features.data += 0.1 * fresh * torch.randn_like(network.features)
     model, words = RecurrentModel(network.export(list(OUTPUTS), True)), timed_words(200)
     turn = np.vstack([[0, 0, 0, 0, features.START_ID, 0, 0, 0, 0, 0], network_inputs(model, words)])

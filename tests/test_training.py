@@ -13,6 +13,7 @@ from helpers import CLAUSES, run, speech
 import streamseg
 from streamseg.events import Word
 from streamseg.models import features
+from streamseg.models.lexicon import Lexicon
 from streamseg.training.corpus import Turn, read_corpus
 from streamseg.training.holdout import hold_out
 
@@ -133,7 +134,7 @@ def toy_trainer(corpus, checkpoint, **changes):
         tabulate(read_corpus(corpus), Use("toy", 1, "clause", trust=1, by_speaker=True, lends_times=1, edited=True))
     ]
     torch.manual_seed(0)
-    network = Network(commonest_words(tables, 100), 8, (8,), 8)
+    network = Network(Lexicon(commonest_words(tables, 100)), 8, (8,), 8)
     return Trainer(network, tables, replace(Schedule(6000, 2, 1e-2), **changes), Run(checkpoint, device="cpu"))
 
 

@@ -6,6 +6,7 @@ from helpers import CLAUSES
 
 from streamseg.events import Word
 from streamseg.models import features
+from streamseg.models.lexicon import Lexicon
 from streamseg.normalise import fold
 from streamseg.training.corpus import Turn, read_corpus
 from streamseg.writing.capitals import ALWAYS, Spellings
@@ -44,7 +45,9 @@ def test_the_spelling_list_counts_only_capitals_inside_sentences(turns):
 def drawn(turns, shown):
     tables = [tabulate(turns, Use("text", 1, trust=1, shown=shown))]
     vocabulary = commonest_words(tables, 100)
-    return Sampler(tables, vocabulary, Spellings([]), torch.device("cpu"), 0.0).draw(30_000, seed=0), vocabulary
+    return Sampler(tables, Lexicon(vocabulary), Spellings([]), torch.device("cpu"), 0.0).draw(
+        30_000, seed=0
+    ), vocabulary
 
 
 @pytest.mark.parametrize(("shown", "least", "most"), [(0, 0, 0), (1, 0.85, 0.99)])

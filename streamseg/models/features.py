@@ -24,7 +24,7 @@ LONG_PAUSE = 7  # the first bucket above half a second
 PAUSES = len(PAUSE_EDGES) + 2  # bucket 0 is "unknown"
 DURATIONS = len(DURATION_EDGES) + 1  # bucket 0 is "unknown": no word takes no time
 REPEAT_REACH = 5  # the feature is how many words back the same word stood, or 0
-SUFFIXES = 2048
+SUFFIXES = 2048  # where they are hashed
 WRITING_FEATURES, WRITING_ROWS = 5, 16
 MARK_MEMORY = 60  # words for which a stream counts as punctuated after a mark, whatever turns end meanwhile
 
@@ -32,13 +32,12 @@ FIRST_DURATION = PAUSES
 FIRST_REPEAT = FIRST_DURATION + DURATIONS
 FIRST_WRITING = FIRST_REPEAT + REPEAT_REACH + 1
 FIRST_SUFFIX = FIRST_WRITING + WRITING_FEATURES * WRITING_ROWS
-FIRST_WORD = FIRST_SUFFIX + SUFFIXES
 
 END_ID, START_ID, UNKNOWN_ID = range(3)
 RESERVED_IDS = 3
 
 # Where each part of a word's input lies in its code, the one integer that the kernel takes. The word is at 0.
-SUFFIX_BIT, PAUSE_BIT, DURATION_BIT, WRITING_BIT = 16, 32, 36, 40
+SUFFIX_BIT, PAUSE_BIT, DURATION_BIT, WRITING_BIT = 18, 32, 36, 40
 
 Code = TypeVar("Code", int, NDArray[Any])
 

@@ -16,13 +16,13 @@ from streamseg.models.base import Thresholds
 from streamseg.models.features import DURATION_BIT, DURATION_EDGES, LONG_PAUSE, PAUSE_BIT, PAUSE_EDGES
 from streamseg.models.file import Array
 from streamseg.models.jit import bound
+from streamseg.models.lexicon import Lexicon
 from streamseg.models.matrices import pack
 from streamseg.models.row import LOOKAHEADS, OUTPUTS, ROW_SIZE
 from streamseg.models.stepping import SteppingModel
-from streamseg.normalise import normalise
 from streamseg.writing.capitals import ALWAYS, Spellings
 
-MAX_VOCABULARY = 65_000
+MAX_VOCABULARY, MAX_SUFFIXES = 250_000, 16_000  # as many as a code has room for
 MAX_WIDTH = 512  # keeps a layer's worst-case sum within int32
 
 
@@ -66,6 +66,7 @@ class RecurrentWeights(Struct):
     outputs: list[str]  # those of the row that it has learnt
     reads_marks: bool = False
     spellings: Annotated[list[str], Meta(max_length=ALWAYS)] = []
+    suffixes: Annotated[list[str], Meta(max_length=MAX_SUFFIXES)] = []
 
 
 class RecurrentModel(SteppingModel):
@@ -81,22 +82,22 @@ class RecurrentModel(SteppingModel):
         self.spellings = Spellings(weights.spellings)
         if not self.thresholds.keys() <= self.columns.keys():
             raise ModelError("it has a threshold for a unit that it does not score")
-        self._ids = {key: number for number, key in enumerate(weights.vocabulary, features.RESERVED_IDS)}
+        self.lexicon = Lexicon(weights.vocabulary, weights.suffixes)
         self.codes = WordCache(self._code)
         initial = [layer.initial.read("f4", None).clip(-1, 1) * kernel.STATE_SCALE for layer in weights.layers]
         memory = np.zeros(2 * features.REPEAT_REACH + self.lasting)
         self.initial_state = np.rint(np.concatenate([*initial, memory])).astype(np.int16)
-        arrays = _lay_out(weights, [len(state) for state in initial])
+        arrays = _lay_out(weights, self.lexicon, [len(state) for state in initial])
         self.step = bound(kernel.step, *arrays)
         self.run = bound(kernel.run, *arrays)
 
     def _code(self, text: str) -> int:
-        key = normalise(text)
-        word = self._ids.get(key, features.UNKNOWN_ID)
-        return features.pack(word, features.suffix_id(key), features.writing(text, self.spellings))
+        lexicon = self.lexicon
+        key = lexicon.key(text)
+        return features.pack(lexicon.word_id(key), lexicon.suffix_id(key), features.writing(text, self.spellings))
 
     def knows(self, text: str) -> bool:
-        return normalise(text) in self._ids
+        return self.lexicon.key(text) in self.lexicon
 
     def encode(self, word: Word, previous: Word | None) -> int:
         code, start = self.codes[word.text], word.start
@@ -112,10 +113,10 @@ class RecurrentModel(SteppingModel):
 
 
 def _lay_out(
-    weights: RecurrentWeights, layer_sizes: list[int]
+    weights: RecurrentWeights, lexicon: Lexicon, layer_sizes: list[int]
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any]]:
     """Checks every shape, and builds the kernel's table, weights, floats and sizes."""
-    rows = features.FIRST_WORD + features.RESERVED_IDS + len(weights.vocabulary)
+    rows = features.FIRST_SUFFIX + lexicon.rows
     table = weights.table.values.read("i1", rows, None)
     head_size = len(weights.head.biases.read("f4", None))
     if any(size % 2 or size > MAX_WIDTH for size in (table.shape[1], head_size, *layer_sizes)):
@@ -134,7 +135,8 @@ def _lay_out(
     add(weights.head, head_size, sum(layer_sizes), kernel.STATE_SCALE)
     add(weights.output, ROW_SIZE, head_size, kernel.WIDE_SCALE)
     firsts = [features.FIRST_DURATION, features.FIRST_REPEAT, features.FIRST_WRITING, features.FIRST_SUFFIX]
-    sizes = np.array([*firsts, features.FIRST_WORD, features.MARK_MEMORY, head_size, *layer_sizes], np.int64)
+    firsts.append(features.FIRST_SUFFIX + lexicon.suffix_rows)
+    sizes = np.array([*firsts, features.MARK_MEMORY, head_size, *layer_sizes], np.int64)
     return table, _cache_aligned(np.concatenate(matrices)), np.concatenate(floats), sizes
 
 

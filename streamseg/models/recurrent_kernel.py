@@ -1,6 +1,6 @@
 """One step of the recurrent network: int8 weights times int16 activations, summed exactly in int32.
 
-code     bits 0-15 word, 16-30 suffix, 32-35 pause, 36-39 duration, 40-59 writing
+code     bits 0-17 word, 18-31 suffix, 32-35 pause, 36-39 duration, 40-59 writing
 table    [rows, width] embeddings
 weights  every matrix in order of use, each in the layout of `matrices.pack`
 floats   a scale per table row, then for each matrix a scale and a bias per output
@@ -102,7 +102,7 @@ def _add_row(table: Array, floats: Array, entry: int, total: Array) -> None:
 
 @helper
 def _embed(table: Array, floats: Array, sizes: Array, memory: Array, code: int, total: Array, out: Array) -> None:
-    word, suffix = code & 0xFFFF, code >> 16 & 0x7FFF
+    word, suffix = code & 0x3FFFF, code >> 18 & 0x3FFF
     repeat = _remember(memory[:-1], word, suffix)
     for i in range(len(out)):
         total[i] = 0

@@ -1,6 +1,7 @@
 """Turns corpora into flat per-word arrays of inputs and targets."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -23,7 +24,7 @@ SILENCES = (SHORT_SILENCE, (SHORT_SILENCE * LONG_SILENCE) ** 0.5, LONG_SILENCE)
 UNIT_COLUMNS = {"clause": CLAUSE, "sentence": SENTENCE, "small-clause": SMALL_CLAUSE}
 LABELS = CAPITAL + 1
 
-key_of, form_of = cache(normalise), cache(read_form)
+form_of = cache(read_form)
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Use:
     edited: bool = False  # its transcribers left out fillers and repeats
     punctuated: bool = False  # its `punct` is sound, though its units are not sentences
     shown: float = 0.0  # the share of it that the network reads with its marks
+    detached: float = 0.03  # of that, the share in which each mark is a token of its own
     sloppy: float = 0.35  # of that with times too, the share whose marks are put where a recogniser would put them
     # Who chose its capitals and marks. Only people's capitals are learnt, and a recogniser's marks get no more noise.
     writer: Literal["people", "recogniser", "rule"] = "people"
@@ -136,7 +138,9 @@ def _teacher_columns(path: Path, clause_array: str, words: int) -> Array:
     return teacher
 
 
-def commonest_words(tables: list[Table], limit: int, least: int = 3) -> list[str]:
+def commonest_words(
+    tables: list[Table], limit: int, least: int = 3, key_of: Callable[[str], str] = normalise
+) -> list[str]:
     """Ranked by how often training will meet them."""
     weights: dict[str, float] = {}
     counts: Counter[str] = Counter()

@@ -10,6 +10,7 @@ import torch
 from streamseg.errors import OptionError
 from streamseg.events import Unit
 from streamseg.models import BUNDLED, file, load_model
+from streamseg.models.lexicon import Lexicon
 from streamseg.models.recurrent import MAX_VOCABULARY, RecurrentModel, RecurrentWeights
 from streamseg.models.row import OUTPUTS
 from streamseg.training.calibration import calibrate
@@ -55,7 +56,7 @@ def _train_base(base: Base, tables: list[Table], run: Run) -> RecurrentWeights:
     for number, course in enumerate(base.members):
         mixed = course.adjust(tables)
         torch.manual_seed(run.seed)
-        network = Network(commonest_words(mixed, base.vocabulary), base.width, base.layers, base.head)
+        network = Network(Lexicon(commonest_words(mixed, base.vocabulary)), base.width, base.layers, base.head)
         members.append(_train(network, mixed, course.schedule, run.numbered(number), []))
     if not base.merge:
         return members[0]
@@ -69,7 +70,7 @@ def train_fresh(turns: list[Turn], dev: list[Turn], unit: Unit, run: Run) -> Rec
     small = len(table.spelling) < 500_000
     width, layers = (64, (96,)) if small else (Base.width, Base.layers)
     torch.manual_seed(run.seed)
-    network = Network(commonest_words([table], Base.vocabulary, least=2), width, layers, Base.head)
+    network = Network(Lexicon(commonest_words([table], Base.vocabulary, least=2)), width, layers, Base.head)
     _learn_spellings(network, [table])
     schedule = replace(
         FRESH, words=min(FRESH_PASSES * len(table.spelling), MOST_WORDS), rows=FRESH.rows if small else 256
@@ -95,10 +96,10 @@ def read_weights(source: str) -> RecurrentWeights:
 
 def _widen(base: RecurrentWeights, tables: list[Table], run: Run, new_words: int, head: int = 0) -> Network:
     """The model's network, with room for the words, spellings and outputs that the tables will teach it."""
-    known = set(base.vocabulary)
-    unknown = [key for key in commonest_words(tables, MAX_VOCABULARY) if key not in known]
+    known = Lexicon(base.vocabulary, base.suffixes)
+    unknown = [key for key in commonest_words(tables, MAX_VOCABULARY, key_of=known.key) if key not in known]
     torch.manual_seed(run.seed)
-    network = Network.restore(base, unknown[: min(new_words, MAX_VOCABULARY - len(known))], head)
+    network = Network.restore(base, unknown[: min(new_words, MAX_VOCABULARY - len(base.vocabulary))], head)
     _learn_spellings(network, tables)
     for name in OUTPUTS:
         if name not in base.outputs:

@@ -22,9 +22,8 @@ class Mentors:
         self._reads_marks = all(member.reads_marks for member in members)
         self._untaught = [not all(name in member.outputs for member in members) for name in OUTPUTS]
         self._word_ids = []  # the student's -> each member's
-        for member in members:
-            ids = {key: number for number, key in enumerate(member.vocabulary, features.RESERVED_IDS)}
-            known = [ids.get(key, features.UNKNOWN_ID) for key in vocabulary]
+        for model in self._models:
+            known = map(model.lexicon.word_id, vocabulary)
             self._word_ids.append(np.array([*range(features.RESERVED_IDS), *known]))
 
     def advise(self, text: Text) -> Tensor:

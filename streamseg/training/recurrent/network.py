@@ -11,6 +11,7 @@ from streamseg.events import Unit
 from streamseg.models import features
 from streamseg.models.base import Thresholds
 from streamseg.models.file import Array
+from streamseg.models.lexicon import Lexicon
 from streamseg.models.recurrent import Dense, Layer, Matrix, RecurrentWeights
 from streamseg.models.recurrent_kernel import WIDE_RANGE
 from streamseg.models.row import AFTER_LONG, AFTER_SHORT, LOOKAHEADS, OUTPUTS, ROW_SIZE
@@ -20,18 +21,20 @@ from streamseg.training.recurrent.text import ENDING, INPUTS, SUFFIX, WORD
 # whose fixed weights shut the reset and update gates. Eight of them keep the sizes aligned.
 _RESET_INPUTS = 8
 _RESET_WEIGHT = -10.0
+_MOST_DENSE_ROWS = 70_000  # in a larger table, a training step touches only the rows that it has read
 
 
 class Network(nn.Module):
-    def __init__(self, vocabulary: list[str], width: int, layers: tuple[int, ...], head: int) -> None:
+    def __init__(self, lexicon: Lexicon, width: int, layers: tuple[int, ...], head: int) -> None:
         super().__init__()
-        self.vocabulary = vocabulary
+        self.lexicon = lexicon
+        self.sparse = lexicon.rows > _MOST_DENSE_ROWS
         self.dropout = 0.0
         self.spellings: list[str] = []
         # The few rows that every word uses stand apart: they learn faster, and by a product rather than a look-up.
         self.features = nn.Parameter(0.1 * torch.randn(features.FIRST_SUFFIX, width))
         self.features.data[features.FIRST_WRITING :] = 0
-        self.table = nn.Parameter(0.1 * torch.randn(features.SUFFIXES + features.RESERVED_IDS + len(vocabulary), width))
+        self.table = nn.Parameter(0.1 * torch.randn(lexicon.rows, width))
         self.layers = nn.ModuleList(
             nn.GRU(below + _RESET_INPUTS, size) for below, size in zip((width, *layers), layers, strict=False)
         )
@@ -46,6 +49,9 @@ class Network(nn.Module):
             gates.zero_()
             gates[: 2 * len(gates) // 3] = _RESET_WEIGHT
 
+    def look_up(self, rows: Tensor) -> Tensor:
+        return functional.embedding(rows, self.table, sparse=self.sparse)
+
     def forward(self, inputs: Tensor, states: list[Tensor] | None = None) -> tuple[Tensor, Tensor, list[Tensor]]:
         """inputs[time, batch, INPUTS] -> logits, activations, last states."""
         chosen = torch.zeros((*inputs.shape[:2], len(self.features)), device=inputs.device)
@@ -54,8 +60,8 @@ class Network(nn.Module):
         writing = inputs[..., ENDING:]
         offsets = torch.arange(features.FIRST_WRITING, features.FIRST_SUFFIX, features.WRITING_ROWS)
         chosen.scatter_(2, writing + offsets.to(inputs.device), (writing > 0).float())
-        rows = torch.stack([inputs[..., SUFFIX], inputs[..., WORD] + features.SUFFIXES])
-        below = (chosen @ self.features + functional.embedding(rows, self.table).sum(0)).clamp(-WIDE_RANGE, WIDE_RANGE)
+        rows = torch.stack([inputs[..., SUFFIX], inputs[..., WORD] + self.lexicon.suffix_rows])
+        below = (chosen @ self.features + self.look_up(rows).sum(0)).clamp(-WIDE_RANGE, WIDE_RANGE)
         below = functional.dropout(below, self.dropout, self.training)
         reset = (inputs[..., WORD, None] == features.START_ID).expand(-1, -1, _RESET_INPUTS).float()
         outputs, last_states = [], []
@@ -84,9 +90,10 @@ class Network(nn.Module):
             start = Array.of(state.flatten().cpu().numpy(), "f4")
             layers.append(Layer(dense(inputs[:, :-_RESET_INPUTS], input_bias), dense(hidden, hidden_bias), start))
         head, output = dense(self.head.weight, self.head.bias), dense(self.output.weight, self.output.bias)
-        table = Matrix.quantise(torch.cat([self.features, self.table]).cpu().numpy())
+        words = self.look_up(torch.arange(len(self.table), device=self.table.device))
+        table = Matrix.quantise(torch.cat([self.features, words]).cpu().numpy())
         return RecurrentWeights(
-            self.vocabulary,
+            self.lexicon.vocabulary,
             table,
             layers,
             head,
@@ -95,16 +102,18 @@ class Network(nn.Module):
             outputs,
             reads_marks,
             self.spellings,
+            self.lexicon.suffixes,
         )
 
     @classmethod
     def restore(cls, weights: RecurrentWeights, new_words: list[str] | None = None, head: int = 0) -> "Network":
         """The network in a model file, with a head at least so wide. It gives the same scores: new words start out
-        as the unknown word, and no output listens to the new part of the head."""
+        as what they were read as, and no output listens to the new part of the head."""
         sizes = tuple(layer.initial.shape[0] for layer in weights.layers)
         small, table = torch.from_numpy(weights.table.restore()).tensor_split([features.FIRST_SUFFIX])
         head = max(head, weights.head.biases.shape[0])
-        network = cls(weights.vocabulary + (new_words or []), table.shape[1], sizes, head)
+        old, new_words = Lexicon(weights.vocabulary, weights.suffixes), new_words or []
+        network = cls(Lexicon(old.vocabulary + new_words, old.suffixes), table.shape[1], sizes, head)
         network.spellings = weights.spellings
 
         def load(dense: Dense, weight: Tensor, bias: Tensor) -> None:
@@ -114,7 +123,7 @@ class Network(nn.Module):
 
         network.features.data[:] = small
         network.table.data[: len(table)] = table
-        network.table.data[len(table) :] = table[features.SUFFIXES + features.UNKNOWN_ID]
+        network.table.data[len(table) :] = table[[old.suffix_rows + old.word_id(key) for key in new_words]]
         for layer, saved in zip(network.layers, weights.layers, strict=True):
             inputs, hidden, input_bias, hidden_bias = layer.parameters()
             load(saved.inputs, inputs, input_bias)

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 
 from streamseg.models import features
+from streamseg.models.lexicon import Lexicon
 from streamseg.training.recurrent import styles
 from streamseg.training.recurrent import text as columns
-from streamseg.training.recurrent.data import SILENCES, Table, form_of, key_of
+from streamseg.training.recurrent.data import SILENCES, Table, form_of
 from streamseg.training.recurrent.styles import Dice
 from streamseg.training.recurrent.text import CAPITAL, CLAUSE, COMMA, SENTENCE, SUFFIX, WORD, Text, doubted
 from streamseg.writing.capitals import ALWAYS, Spellings
@@ -19,7 +20,6 @@ from streamseg.writing.marks import LONE, PUNCTUATION, Ending
 JOINED_WORDS = 120  # the mean length of a piece that joins turns
 TIMED_TRUST = 0.7  # the teacher heard no pauses, so labels count for more where the student does
 OWN_CLASS_WORDS = 400  # commoner words borrow times from themselves, rarer ones from words as long
-DETACHED_MARKS = 0.03  # of the punctuated pieces: each mark is a token of its own
 
 _IDENTITY = [SUFFIX, WORD, columns.HABIT]  # the inputs that say which word it is
 _STUMBLE = (0.0, 0.0, 0.0, 0.5, 0.0, torch.nan)  # the labels of a word that is about to be repeated
@@ -27,11 +27,13 @@ _STUMBLE = (0.0, 0.0, 0.0, 0.5, 0.0, torch.nan)  # the labels of a word that is 
 
 class Sampler:
     def __init__(
-        self, tables: list[Table], vocabulary: list[str], spellings: Spellings, device: torch.device, noise: float
+        self, tables: list[Table], lexicon: Lexicon, spellings: Spellings, device: torch.device, noise: float
     ) -> None:
         self.device, self.noise, self.spellings = device, noise, spellings
         self.random = torch.Generator(device)
-        self.ids = {key: number for number, key in enumerate(vocabulary, features.RESERVED_IDS)}
+        self.lexicon = lexicon
+        stems = [features.UNKNOWN_ID] * features.RESERVED_IDS + list(map(lexicon.stem_id, lexicon.vocabulary))
+        self.stems = torch.tensor(stems, device=device)
         # Each source is a table and the shares of the batch that it fills with single and with joined turns.
         sources = []
         for table in tables:
@@ -59,6 +61,7 @@ class Sampler:
         self.anchor = torch.tensor([table.use.anchor for table in tables], device=device)
         self.timed = torch.tensor([(table.use.timed, table.use.borrows) for table in tables], device=device)
         self.shown = torch.tensor([table.use.shown for table in tables], device=device)
+        self.detached = torch.tensor([table.use.detached for table in tables], device=device)
         self.sloppy = torch.tensor([table.use.sloppy for table in tables], device=device)
         self.recognised = torch.tensor([table.use.writer == "recogniser" for table in tables], device=device)
         self.edited = torch.tensor([table.use.edited for table in tables], device=device)
@@ -71,20 +74,20 @@ class Sampler:
 
     def _word_columns(self, table: Table) -> np.ndarray:
         """[words, 3]: suffix, word, and the class whose times the word may borrow."""
-        keys = [key_of(text) for text in table.spellings]
-        ids = [self.ids.get(key, features.UNKNOWN_ID) for key in keys]
+        keys = list(map(self.lexicon.key, table.spellings))
+        ids = list(map(self.lexicon.word_id, keys))
         classes = [
             number if features.UNKNOWN_ID < number < OWN_CLASS_WORDS else OWN_CLASS_WORDS + min(len(key), 11)
             for key, number in zip(keys, ids, strict=True)
         ]
-        return np.array([list(map(features.suffix_id, keys)), ids, classes], np.int32).T[table.spelling]
+        return np.array([list(map(self.lexicon.suffix_id, keys)), ids, classes], np.int32).T[table.spelling]
 
     def _writing_columns(self, table: Table) -> np.ndarray:
         """[words, 5]: ending, enclosure, capital, habit, and whether the capital is the word's own."""
         forms = [(*form_of(text), self.spellings.habit(text)) for text in table.spellings]
         writing, opens = np.array(forms, np.int8)[table.spelling], table.opens_sentence()
         # "I" and acronyms have no small letter, so they show no capital.
-        plain = [key_of(text) != "i" and not self.spellings.irregular(text) for text in table.spellings]
+        plain = [self.lexicon.key(text) != "i" and not self.spellings.irregular(text) for text in table.spellings]
         is_name = (writing[:, 3] == ALWAYS) & np.array(plain)[table.spelling]
         if table.cased:
             return np.column_stack([writing, (writing[:, 2] > 0) & (is_name | ~opens)])
@@ -117,7 +120,7 @@ class Sampler:
         source, joined, piece, at = self._choose_words(pieces)
         punctuated = self._uniform(pieces) < self.shown[source]
         misheard = (self._uniform(pieces) < 0.2) & ~punctuated
-        detached = (self._uniform(pieces) < DETACHED_MARKS) & punctuated
+        detached = (self._uniform(pieces) < self.detached[source]) & punctuated
         kept, detaches = self._repeat_words(at, Dice(self._uniform, piece, pieces), source, misheard, detached)
         piece, at = piece[kept], at[kept]
         dice, source, punctuated = Dice(self._uniform, piece, pieces), source[piece], punctuated[piece]
@@ -142,7 +145,8 @@ class Sampler:
         is_name, sound = self.writing[at, 4] > 0, punctuated & ~self.recognised[source]
         styles.hide_writing(inputs, ~punctuated, is_name, labels[:, SENTENCE] > 0.5, dice)
         styles.spoil_writing(inputs, sound, is_name, last, self.sloppy[source], dice)
-        replaced = self._mishear(inputs, misheard[piece], stumble, dice) | styles.make_foreign(inputs, sound, dice)
+        replaced = self._mishear(inputs, misheard[piece], stumble, dice)
+        replaced |= styles.make_foreign(inputs, sound, self.lexicon.suffix_rows, dice)
         targets[replaced, CAPITAL] = torch.nan
         self._detach_marks(inputs, (repeated & ~stumble).roll(1))
         inputs[:, columns.MARKED] = dice.pieces_with(torch.where(punctuated, 1 - styles.FIRST_TURN, styles.LAPSED))
@@ -188,10 +192,10 @@ class Sampler:
         """Turns the second of two copies of a word into its mark alone."""
         inputs[lone.roll(-1), columns.ENDING] = 0
         inputs[lone, columns.ENCLOSURE], inputs[lone, columns.CAPITALISED] = LONE, 0
-        self._write(inputs, lone, key_of(","))
+        self._write(inputs, lone, self.lexicon.key(","))
 
     def _write(self, inputs: Tensor, where: Tensor, key: str) -> None:
-        identity = features.suffix_id(key), self.ids.get(key, features.UNKNOWN_ID), self.spellings.habit(key)
+        identity = self.lexicon.suffix_id(key), self.lexicon.word_id(key), self.spellings.habit(key)
         for column, value in zip(_IDENTITY, identity, strict=True):
             inputs[where, column] = value
 
@@ -229,18 +233,19 @@ class Sampler:
     def _mishear(self, inputs: Tensor, misheard: Tensor, stumble: Tensor, dice: Dice) -> Tensor:
         """Swaps some words for others, and returns which."""
         chance = dice.per_word()
-        if "uh" in self.ids and "um" in self.ids:
+        if "uh" in self.lexicon:
             self._write(inputs, stumble & (chance > 0.5), "uh")
+        if "uh" in self.lexicon and "um" in self.lexicon and self.lexicon.is_english:
             self._write(inputs, stumble & (chance > 0.85), "um")
             # Some recognisers write every filler alike.
-            self._write(inputs, dice.pieces_with(0.25) & (inputs[:, WORD] == self.ids["um"]), "uh")
+            self._write(inputs, dice.pieces_with(0.25) & (inputs[:, WORD] == self.lexicon.word_id("um")), "uh")
         replaced = chance < torch.where(misheard, 0.06, 0.005)
         others = (dice.per_word() * len(inputs)).long()[replaced]
         for column in _IDENTITY:
             inputs[replaced, column] = inputs[others, column]
         # Rare words are forgotten most: the network must not learn its examples by their names and topics.
         forget = self.noise * (inputs[:, WORD] / 300).clamp(0.1, 1)
-        inputs[dice.per_word() < forget, WORD] = features.UNKNOWN_ID
+        inputs[:, WORD] = torch.where(dice.per_word() < forget, self.stems[inputs[:, WORD]], inputs[:, WORD])
         return replaced
 
 
@@ -258,7 +263,7 @@ def _pad(words: Text, last: Tensor) -> Text:
     inputs[starts, WORD] = features.START_ID
     piece = (inputs[:, WORD] == features.START_ID).cumsum(0) - 1
     position = every - starts[piece]
-    identity = inputs[:, WORD] * features.SUFFIXES + inputs[:, SUFFIX]
+    identity = inputs[:, WORD] | inputs[:, SUFFIX] << features.SUFFIX_BIT
     for distance in range(features.REPEAT_REACH, 0, -1):
         inputs[(identity == identity.roll(distance)) & (position > distance), columns.REPEAT] = distance
 

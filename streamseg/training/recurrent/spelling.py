@@ -20,7 +20,7 @@ def teaches_capitals(table: Table) -> bool:
     return table.cased and table.use.writer == "people"
 
 
-def list_spellings(tables: list[Table], known: list[str] | None = None) -> list[str]:
+def list_spellings(tables: list[Table], known: list[str] | None = None, most: int = MOST_SPELLINGS) -> list[str]:
     """The commonest words, in a line for each habit, as `Spellings` reads them. `known` ones stay as they are."""
     forms: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for table in filter(teaches_capitals, tables):
@@ -33,7 +33,7 @@ def list_spellings(tables: list[Table], known: list[str] | None = None) -> list[
     lines = [line.split() for line in known or [""] * ALWAYS]
     taken = {word.lower() for line in lines for word in line}
     new = [key for key in forms if key not in taken and forms[key].total() >= LEAST_COUNT]
-    for key in sorted(new, key=lambda key: -forms[key].total())[: max(0, MOST_SPELLINGS - len(taken))]:
+    for key in sorted(new, key=lambda key: -forms[key].total())[: max(0, most - len(taken))]:
         habit = bisect(HABIT_EDGES, 1 - forms[key][key] / forms[key].total())
         usual = max(forms[key], key=lambda form: (form != key, forms[key][form]))
         lines[habit].append(usual if habit and _is_irregular(usual) else key)

@@ -69,12 +69,12 @@ def spoil_writing(
     inputs[shown & (tail | dice.pieces_with(LOWER_CASE)), CAPITALISED] = 0
 
 
-def make_foreign(inputs: Tensor, shown: Tensor, dice: Dice) -> Tensor:
+def make_foreign(inputs: Tensor, shown: Tensor, suffix_rows: int, dice: Dice) -> Tensor:
     """Hides what the words of some punctuated pieces are, and returns which."""
     foreign = shown & dice.pieces_with(FOREIGN)
     chance = dice.per_word()
     inputs[foreign, WORD] = features.UNKNOWN_ID
-    inputs[foreign, SUFFIX] = (chance * features.SUFFIXES).long()[foreign]
+    inputs[foreign, SUFFIX] = (chance * suffix_rows).long()[foreign]
     inputs[foreign, HABIT] = 0
     # Short words of other languages often look like English ones.
     alike = foreign & (dice.per_word() < 0.4 * dice.per_piece())

@@ -25,6 +25,7 @@ from streamseg.writing.capitals import Spellings
 SPAN = 48  # words that a gradient flows back through
 STEPS_PER_DRAW = 20  # the state is carried across them, so the network meets long streams
 NEXT_WORD_CLASSES = 1024
+SPARSE_BOOST = 3.0  # on the rate of rows that move only when they are read
 CHECKPOINT_SECONDS = 60
 
 
@@ -81,12 +82,14 @@ class Trainer:
         network.dropout = schedule.dropout
         self.next_word = nn.Linear(network.head.in_features, NEXT_WORD_CLASSES).to(device)
         self.use(tables)
-        self.mentors = Mentors(list(mentors), network.vocabulary) if mentors else None
+        self.mentors = Mentors(list(mentors), network.lexicon.vocabulary) if mentors else None
         self.identity = zlib.crc32(
             repr((schedule, run.seed, [(t.use, len(t.spelling)) for t in tables], network)).encode()
         )
         matrices = [p for p in (*network.layers.parameters(), network.head.weight) if p.ndim == 2]
         self.parameters = [*network.parameters(), *self.next_word.parameters()]
+        if network.sparse:
+            self.parameters = [p for p in self.parameters if p is not network.table]
         edges = [network.features, *network.output.parameters()]
         rest = [p for p in self.parameters if not any(p is other for other in (*matrices, *edges))]
         groups = [{"params": rest, "boost": 1.0}, {"params": edges, "boost": schedule.edge_boost}]
@@ -94,12 +97,15 @@ class Trainer:
             torch.optim.AdamW(groups, schedule.rate, (0.9, 0.98), weight_decay=schedule.decay, fused=True),
             Muon([{"params": matrices, "boost": 1.0}], schedule.rate, schedule.decay),
         ]
+        if network.sparse:
+            rows = [{"params": [network.table], "boost": SPARSE_BOOST}]
+            self.optimisers.append(torch.optim.SparseAdam(rows, schedule.rate, (0.5, 0.98)))
 
     def use(self, tables: list[Table]) -> None:
         """Draws from these tables from now on."""
         network = self.network
         spellings, device = Spellings(network.spellings), network.table.device
-        self.sampler = Sampler(tables, network.vocabulary, spellings, device, self.schedule.forget)
+        self.sampler = Sampler(tables, network.lexicon, spellings, device, self.schedule.forget)
 
     def train(self, until: float = 1.0) -> None:
         """Trains up to this share of the schedule, going on from the checkpoint if there is one."""
