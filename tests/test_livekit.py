@@ -73,6 +73,12 @@ async def test_times_and_speakers_come_with_the_text_as_written():
     ]
 
 
+async def test_timed_words_time_a_text_without_spaces():
+    words = [TimedString("今天", 1.0, 1.5), TimedString("下雨", 1.5, 2.0)]
+    [event] = await segmented(final("今天下雨。", words=words))
+    assert (event.text, event.start, event.end) == ("今天下雨。", 1.0, 2.0)
+
+
 @pytest.mark.parametrize(("stt_turns", "expected"), [(False, ["i want the bill"]), (True, ["i want the", "bill"])])
 async def test_end_of_speech(stt_turns, expected):
     events = await segmented(
@@ -123,6 +129,12 @@ async def test_any_cutting_gives_the_same_sentences(seed):
     assert await streamed(plain, fragments) == plain.tokenize(text) == split(text, unit="sentence")
     pieces = await streamed(retaining, fragments)
     assert ("".join(pieces), [" ".join(piece.split()) for piece in pieces]) == (text, plain.tokenize(text))
+
+
+async def test_a_reply_without_spaces_is_cut_where_it_stands():
+    sentences = ["我给她打了电话。", "她在用 iPhone 看天气。", "\n你看到我的钥匙了吗？"]
+    tokenizer = SentenceTokenizer(retain_format=True)
+    assert await streamed(tokenizer, "".join(sentences)) == tokenizer.tokenize("".join(sentences)) == sentences
 
 
 async def test_a_sentence_comes_out_early_and_a_flush_starts_a_segment():

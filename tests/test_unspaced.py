@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import pytest
 import regex
-from helpers import fed, partial, pushed, texts
+from helpers import LivePipe, fed, partial, pushed, texts
 from reading import spoken
 
 from streamseg import Segmenter, segment_stream, spans, split
@@ -160,6 +160,24 @@ def test_the_first_few_characters_may_change_wholesale():
         standing(fed([partial("金田夏玉乐"), partial("今天下雨了我"), {"text": "今天下雨了我们走"}]))
         == "今天下雨了我们走"
     )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_stream_that_is_saved_and_restored_goes_on_the_same(seed):
+    text = random.Random(seed).choice(TEXTS[:5]) * 3
+    messages = [*(partial(text[:stop]) for stop in range(1, len(text), 3)), {"text": text}]
+    segmenter, events = Segmenter(max_words=5), []
+    for message in messages:
+        events += segmenter.feed(message)
+        segmenter = pickle.loads(pickle.dumps(segmenter))
+    assert events + segmenter.end_turn() == fed(messages, max_words=5)
+    assert "".join(standing(fed(messages, max_words=5)).split()) == "".join(text.split())
+
+
+def test_a_live_pipe_needs_no_line_end():
+    with LivePipe("--unit", "sentence") as pipe:
+        pipe.write("我给她打了电话。但是她不在。")
+        assert [pipe.line(), pipe.line()] == ["我给她打了电话。", "但是她不在。"]
 
 
 def test_open_text_keeps_its_spacing():

@@ -97,9 +97,7 @@ class Feeder:
         return words[: next((i for i, word in enumerate(words) if word.speaker != speaker), len(words))]
 
     def add_final(self, words: list[Word]) -> None:
-        may_have_mark = words and not words[0].text.isascii()
-        if may_have_mark and (last := self._last_final()) and (whole := with_lone_mark(last, words[0])):
-            self._replace_last_final(whole)
+        if words and not words[0].text.isascii() and self._joins_last(words[0]):
             words = words[1:]
         if words:
             self.finals_name_speakers |= words[0].speaker is not None or words[-1].speaker is not None
@@ -107,6 +105,15 @@ class Feeder:
             if len(words) > 1:
                 self.cutter.extend(words[:-1])
             self.cutter.add_last(words[-1])
+
+    def _joins_last(self, word: Word) -> bool:
+        """In text without spaces, a mark that came on its own becomes part of its word."""
+        window = self.cutter.window
+        whole = with_lone_mark(window.at(window.count - 1).word, word) if window.count > window.first else None
+        if whole is None or self._last_final() is None:
+            return False
+        self._replace_last_final(whole)
+        return True
 
     def _with_speaker(self, words: list[Word]) -> list[Word]:
         """Ends a turn at each change of speaker, and returns the last speaker's words for the caller to add."""

@@ -87,7 +87,7 @@ def _lines(cue: Cue) -> list[list[Word]]:
                 line[-1:] = tidy([structs.replace(line[-1], text=line[-1].text + rest)])
                 said, start = said[len(rest) :], None
             for word in words_in(said if line else "\n" + said, touches=True):
-                line.append(structs.replace(word, start=start, speaker=run.voice))
+                line.append(Word(word.text, start, None, None, run.voice, False, word.space, word.bound))
                 start = None
     return [line for line in lines if line]
 

@@ -14,7 +14,6 @@ TIMING = re.compile(rf"^{_GAP}*{_STAMP}{_GAP}*-[ -]?>{_GAP}*{_STAMP}(?:{_GAP}+\w
 _BROKEN = re.compile(r"\d\S{0,16}:\S.{0,40}[-–—=] ?>|\d+:\d\d:\d\d[,.]\d+\W+\d+:\d\d:\d\d")
 _CLOCK = re.compile(r"\d:\d")
 _CUT_SHORT = re.compile(r"\d+:[\d:,. -]*")
-_SPACES = str.maketrans("\t\xa0", "  ")
 
 Span = tuple[int, int]  # milliseconds
 
@@ -24,7 +23,8 @@ def with_sound_timings(text: str) -> tuple[str, list[tuple[int, InputError]]]:
 
     A cue whose times cannot be read keeps its words, and gets the time between its neighbours.
     """
-    lines = [line.translate(_SPACES).strip(" \ufeff") for line in re.split(r"\r{0,2}\n|\r", text)]
+    text = text.replace("\t", " ").replace("\xa0", " ")
+    lines = [line.strip(" \ufeff") for line in re.split(r"\r{0,2}\n|\r", text)]
     text = "\n".join(lines).strip()
     has_header = bool(HEADER.match(text))
     is_vtt = has_header or bool((first := TIMING.search(text)) and first[0].count(":") == 2)

@@ -71,7 +71,7 @@ def tidy(entries: list[Word]) -> list[Word]:
     texts = [entry.text for entry in entries]
     joined = " ".join(texts)
     unspaced = has_unspaced(joined)
-    if not unspaced and joined.split() == texts:
+    if (not unspaced or len(joined) == 1) and joined.split() == texts:
         check_length(joined)
         return entries
     words: list[Word] = []
@@ -84,6 +84,9 @@ def tidy(entries: list[Word]) -> list[Word]:
 
 
 def _divided(entry: Word, space: str | None) -> list[Word]:
+    text = entry.text.removeprefix(" ")
+    if text.isascii() and text.isalpha() and len(text) <= MAX_WORD_CHARS:  # the quick way
+        return [structs.replace(entry, text=text, space=space if text == entry.text else " ")]
     if not (parts := words_in(entry.text + " ")):  # the space sets it apart as one word of the recogniser's
         return []
     space = parts[0].space or space

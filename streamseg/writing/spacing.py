@@ -77,7 +77,7 @@ def split_words(text: str) -> list[str]:
 
 def has_letters(text: str) -> bool:
     """Digits count too."""
-    return any(map(str.isalnum, text))
+    return text.isalnum() or any(map(str.isalnum, text))
 
 
 def graphemes(text: str) -> list[str]:

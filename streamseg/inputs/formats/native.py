@@ -105,6 +105,8 @@ class Text(Decoder):
 
 def text_updates(text: str, turn_per_line: bool, touches: bool = False) -> list[Update]:
     """Plain speech. A blank line, or with `turn_per_line` any line end, ends the turn."""
+    if "\n" not in text and "\r" not in text:
+        return [Update(words_in(text, touches) or None)]
     first, *later = (_LINE_END if turn_per_line else _BLANK_LINE).split(text)
     updates = [Update(words_in(first, touches) or None)]
     for turn in later:

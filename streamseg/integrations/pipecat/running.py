@@ -20,6 +20,6 @@ class Running(BaseObject):
         self._task = self.create_task(self._run())
 
     async def cleanup(self) -> None:
-        await super().cleanup()
+        await super().cleanup()  # type: ignore[no-untyped-call]
         if self._task:
             await self.cancel_task(self._task)
