@@ -309,3 +309,9 @@ def test_corpora_are_read_by_character(content, tmp_path):
     (path := tmp_path / "corpus.txt").write_text(content, encoding="utf-8")
     [turn] = read_corpus(path)
     assert (turn.words, turn.ends) == ([*"今天下雨了我们用", "iphone", "吧"], [4, 9])
+
+
+def test_the_service_joins_what_comes_word_by_word(broker, peer, start_service):
+    start_service(broker.url, "--unit", "sentence")
+    peer.send("asr/room", "我用", " iPhone 打", "电话", "。", "她不在。", {"end_of_turn": True})
+    assert peer.texts("asr/room") == ["我用 iPhone 打电话。", "她不在。"]
