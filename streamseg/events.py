@@ -37,6 +37,7 @@ class Update(Struct, gc=False):
     new_session: bool = False  # the recogniser has started afresh: every channel's turn ends before this update
     meta: dict[str, Any] | None = None  # the stream's events repeat it from here on
     language: str | None = None  # as the recogniser wrote it, such as "de", "de-DE", "german" or "<|de|>"
+    piece_of: tuple[int | None, int] | None = None  # a divided final's checksum, and its words up to this piece's end
 
 
 class _Event(Struct, tag_field="type", kw_only=True, omit_defaults=True):

@@ -29,8 +29,8 @@ END = {"end_of_turn": True}
 class Rig:
     """A worker, and the part of the service that takes its events."""
 
-    def __init__(self, folder, **options):
-        self.folder, self.settings, self.events = folder, make_settings("en", None, **options), []
+    def __init__(self, folder, model="en", **options):
+        self.folder, self.settings, self.events = folder, make_settings(model, None, **options), []
         self.start()
 
     def start(self):
@@ -123,8 +123,20 @@ MISHEARD = ["um" if place % 40 == 7 else word for place, word in enumerate(LONG[
         [{"text": "hello", "speaker": "a"}, {"words": LONG, "speaker": "b"}],
         [{"words": [{"word": "la", "start": 1, "end": 2}] * 3000}],
         ["\n\n".join(LONG)],
+        [{"words": timed(LONG)}] * 2,
+        [{"words": timed(LONG[:900]), "final": False}, *[{"words": timed(LONG[:900])}] * 2],
     ],
-    ids=["turn end", "revision", "timed revision", "partial", "speaker", "slices alike", "many turns"],
+    ids=[
+        "turn end",
+        "revision",
+        "timed revision",
+        "partial",
+        "speaker",
+        "slices alike",
+        "many turns",
+        "twice",
+        "whole, then in slices",
+    ],
 )
 def test_slices_give_the_events_of_the_whole_message(rig, messages):
     rig.send("a", *messages, END)

@@ -1,5 +1,6 @@
 """One speaker channel: passes updates and the time to its hypothesis, its timers and its cutter."""
 
+import sys
 import zlib
 from collections.abc import Iterable, Sequence
 from math import inf
@@ -22,6 +23,13 @@ REPEAT_SECONDS = 10.0  # later than this, even the same words at the same times 
 _encode = msgspec.msgpack.Encoder().encode
 
 
+def final_checksum(words: list[Word]) -> int | None:
+    """None without exact times: only they can tell a final sent twice from the same words said again."""
+    start, end = words[0].start, words[-1].end
+    is_exact = start is not None and end is not None and start < end and not words[0].rough
+    return zlib.crc32(_encode(words)) if is_exact else None
+
+
 class StreamState(Struct, array_like=True):
     origin: Origin
     cutter: CutterState
@@ -33,6 +41,7 @@ class StreamState(Struct, array_like=True):
     pace: Pace
     ends_at_final: bool = False
     last_final: int | None = None
+    last_final_words: int = sys.maxsize
 
 
 class Stream:
@@ -41,6 +50,7 @@ class Stream:
         "_feeder",
         "_last_final",
         "_last_final_at",
+        "_last_final_words",
         "_reported_open",
         "cutter",
         "emitter",
@@ -59,6 +69,7 @@ class Stream:
         self._ends_at_final = False  # the turn has ended, and waits only for the final of its last words
         self._last_final: int | None = None  # a checksum of its words and times
         self._last_final_at = -inf
+        self._last_final_words = 0  # how many of them have come, since it may come in pieces
         self._reported_open = "", 0
 
     @property
@@ -93,7 +104,7 @@ class Stream:
             self._change_speaker(update, now)
         if update.attach and (fragment := self._feeder.attach(update.attach)):
             update = structs.replace(update, words=fragment + (update.words or []))
-        if update.words is not None and not self._repeats_last_final(update.words, update.final, now):
+        if update.words is not None and not self._repeats_last_final(update, now):
             self._hear(update, now)
         if update.end_of_turn:
             if update.final:
@@ -155,16 +166,17 @@ class Stream:
         hypothesis = self.hypothesis
         return [word.text for word in hypothesis.words[hypothesis.ledger.guessed :] + hypothesis.rival]
 
-    def _repeats_last_final(self, words: list[Word], final: bool, now: float) -> bool:
-        """Some recognisers send a final twice. Only exact times can tell that from the same words said again."""
-        if not words:
+    def _repeats_last_final(self, update: Update, now: float) -> bool:
+        """Some recognisers send a final twice."""
+        if not update.words:
             return False
-        start, end, last, checksum = words[0].start, words[-1].end, self._last_final, None
-        if final and start is not None and end is not None and start < end and not words[0].rough:
-            checksum = zlib.crc32(_encode(words))
+        checksum, words = update.piece_of or (final_checksum(update.words) if update.final else None, len(update.words))
         recent = now - self._last_final_at <= REPEAT_SECONDS
-        self._last_final, self._last_final_at = checksum, now
-        return checksum is not None and checksum == last and recent
+        self._last_final_at = now
+        if checksum is not None and checksum == self._last_final and recent and words <= self._last_final_words:
+            return True
+        self._last_final, self._last_final_words = checksum, words
+        return False
 
     def _change_speaker(self, update: Update, now: float) -> None:
         if self.emitter.speaker is not None:
@@ -267,6 +279,7 @@ class Stream:
             pace=self.timers.pace,
             ends_at_final=self._ends_at_final,
             last_final=self._last_final,
+            last_final_words=self._last_final_words,
         )
 
     def restore(self, saved: StreamState, now: float) -> None:
@@ -274,7 +287,7 @@ class Stream:
         emitter.index, emitter.speaker, emitter.prose = saved.index, saved.speaker, saved.prose
         self.hypothesis, emitter.ledger = structs.replace(saved.hypothesis, heard_at=now), saved.hypothesis.ledger
         self._feeder.finals_name_speakers, self._ends_at_final = saved.finals_name_speakers, saved.ends_at_final
-        self._last_final, self._last_final_at = saved.last_final, now
+        self._last_final, self._last_final_words, self._last_final_at = saved.last_final, saved.last_final_words, now
         self.cutter.restore(saved.cutter)
         self.timers = Timers(saved.pace, now if self.cutter.in_turn or self.hypothesis.is_open else inf)
         self._reported_open = self._open_words()

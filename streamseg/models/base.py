@@ -86,6 +86,7 @@ class Model(ABC):
     scores_early: bool  # it scores gaps with less than the whole lookahead, and knowing of a silence
     reads_marks: bool = False  # marks and capitals are among its inputs
     spellings: Spellings = Spellings([])
+    words_at_once: int = 500  # that a service may read for one stream while the others wait
 
     @abstractmethod
     def knows(self, text: str) -> bool:

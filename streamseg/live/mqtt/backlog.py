@@ -8,7 +8,6 @@ from streamseg.limits import MAX_WAITING_BYTES
 from streamseg.live.mqtt.journal import Journal, Table
 from streamseg.live.mqtt.records import Incoming, Slice
 
-SHARE_BYTES = 8192  # of payload per source and round, before its messages wait
 MESSAGE_BYTES = 200  # what a message costs beyond its payload, in memory
 
 Waiting = Incoming | Slice
@@ -25,7 +24,8 @@ def _table(item: Waiting) -> Table:
 class Backlog:
     """A queue for each source that waits, kept in the journal too."""
 
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, share: int) -> None:
+        self.share = share  # bytes of payload per source and round, before its messages wait
         self.queues: dict[SourceKey, deque[tuple[int, Waiting]]] = {}
         self.size = 0
         self._journal = journal
@@ -39,7 +39,7 @@ class Backlog:
     def holds_back(self, key: SourceKey, message: Incoming) -> bool:
         """Whether the message has been put in a queue instead of going on at once."""
         self._spent[key] = spent = self._spent.get(key, 0) + len(message.payload)
-        if spent <= SHARE_BYTES and key not in self.queues:
+        if spent <= self.share and key not in self.queues:
             return False
         # Near the limit, what room is left is for the sources that have asked for little.
         if self.size + _cost(message) + self._sizes.get(key, 0) > 2 * MAX_WAITING_BYTES:

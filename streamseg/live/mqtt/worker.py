@@ -18,7 +18,7 @@ from streamseg.events import Correction, Event, Segment, Update
 from streamseg.inputs.base import Message
 from streamseg.inputs.payload import is_msgpack_map
 from streamseg.limits import MAX_PAYLOAD_BYTES
-from streamseg.live.mqtt.backlog import SHARE_BYTES, Backlog
+from streamseg.live.mqtt.backlog import Backlog
 from streamseg.live.mqtt.config import Config
 from streamseg.live.mqtt.journal import Journal
 from streamseg.live.mqtt.logbook import Logbook
@@ -31,6 +31,7 @@ from streamseg.output import Writer, as_json, as_msgpack, make_writer
 
 SAVE_SECONDS = 4.0  # a source that takes words in but emits nothing is saved after this long
 SAVES_PER_ROUND = 200
+SHARE_BYTES_A_WORD = 16  # in each round, a source may send so much for each word of a slice
 WORK_SECONDS = 0.003  # spent on waiting messages before the connection is read again
 CONGESTED_EVENTS = 512  # while this many are undelivered, waiting messages add no more
 # Another service's output, which would echo for ever.
@@ -54,7 +55,9 @@ class Worker:
         self.engine = Engine(settings, lambda: secrets.token_hex(5), config.max_streams)
         self.engine.on_open = lambda source: self._to_save.add(source.key)  # a replay could not make the same `run`
         self.engine.on_free = self._freed
-        self.backlog, self.outbox, self.outage = Backlog(journal), Outbox(journal), Outage()
+        self._slice_words = settings.model.words_at_once
+        self.backlog = Backlog(journal, SHARE_BYTES_A_WORD * self._slice_words)
+        self.outbox, self.outage = Outbox(journal), Outage()
         self._config, self._journal, self._metrics = config, journal, metrics
         self._log = Logbook(journal, self.outbox)
         self._publishers: dict[SourceKey, Publisher] = {}
@@ -111,7 +114,7 @@ class Worker:
                 if isinstance(item, Slice):
                     self._take_slice(item)
                 elif routed := self._route(item):
-                    large = len(item.payload) > SHARE_BYTES
+                    large = len(item.payload) > self.backlog.share
                     self._take(item, *routed, self._apply_first_slice if large else self.engine.apply)
             self._hold_while_waiting(key)
 
@@ -163,7 +166,7 @@ class Worker:
         """The other slices take the message's place in the journal, in the commit that saves the source."""
         decoder, updates = self.engine.router.decode(source.decoder, message, topic)
         guessed = max((stream.open_partial_words for stream in source.streams.values()), default=0)
-        first, *rest = in_slices(updates, guessed)
+        first, *rest = in_slices(updates, guessed, self._slice_words)
         self.engine.accept(source, decoder, first, now)
         self.backlog.put_first(source.key, [Slice(source.key, msgspec.msgpack.encode(part)) for part in rest])
         self._to_save.add(source.key)
