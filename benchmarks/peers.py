@@ -19,6 +19,7 @@ from streamseg.training.corpus import Turn
 from streamseg.training.scoring import Counts, score, truth
 
 SPACY_WINDOW, LOOKAHEAD = 20, 3
+SMALL_MODELS = [name for name in BUNDLED if name != "large"]  # large.py times that one
 TIMED_WORDS, SLOW_TIMED_WORDS = 10_000, 300
 PARSER = spacy.load("en_core_web_sm", enable=["tok2vec", "parser"])
 
@@ -56,13 +57,13 @@ def main() -> None:
     print(machine())
     tests = {name: corpus(name) for name in ("swda.test", "swbd-asr.dev")}
     words, others = words_of(tests["swda.test"])[:TIMED_WORDS], engines()
-    jobs = {name: each(Segmenter(name).push, words) for name in BUNDLED}
+    jobs = {name: each(Segmenter(name).push, words) for name in SMALL_MODELS}
     jobs["paper in NumPy"] = each(NumpyPaper(file.read(BUNDLED["paper"]).parse(PaperWeights)).push, words)
     jobs |= {name: each(step, words) for name, (step, _) in others.items()}
     jobs["spaCy, sliding window"] = each(spacy_stepper(), words[:SLOW_TIMED_WORDS])
     costs = microseconds(jobs)
 
-    models: dict[str, Model | None] = {name: load_model(name) for name in BUNDLED}
+    models: dict[str, Model | None] = {name: load_model(name) for name in SMALL_MODELS}
     models |= {name: model for name, (_, model) in others.items()}
     rows = []
     for name, cost in costs.items():

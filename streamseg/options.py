@@ -37,7 +37,7 @@ class Options:
     model: "str | os.PathLike[str] | Model" = field(
         default="en",
         kw_only=False,
-        metadata={"flag": Flag("cutting", "en, en-open, paper or a model file.", metavar="NAME")},
+        metadata={"flag": Flag("cutting", "en, en-open, large, paper or a model file.", metavar="NAME")},
     )
     window: int | None = _flag(
         None, "cutting", "Decide once W/2 further words are in.  [default: the model's, 6]", metavar="W", kind=int

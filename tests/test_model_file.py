@@ -9,8 +9,10 @@ from streamseg.models import BUNDLED
 
 
 @pytest.mark.parametrize("name", BUNDLED)
-def test_bundled_models_are_small_and_load_as_files(name):
+def test_bundled_models_are_small_and_load_as_files(name, request):
     assert BUNDLED[name].stat().st_size < 6_000_000
+    if name == "large":
+        request.getfixturevalue("large")
     text = " ".join(speech(100))
     assert streamseg.split(text, BUNDLED[name]) == streamseg.split(text, name)
 

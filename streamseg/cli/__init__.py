@@ -11,6 +11,7 @@ from streamseg.errors import OptionError, StreamsegError
 
 COMMANDS = [service.mqtt, data.evaluate, data.train, data.teacher, data.label, data.paper, demo.demo, demo.bench]
 _EXTRAS = {"torch": "train", "transformers": "train", "spacy": "label", "matplotlib": "plot", "amqtt": "demo"}
+_EXTRAS |= dict.fromkeys(("huggingface_hub", "ml_dtypes", "safetensors", "tokenizers"), "large")
 
 
 def main() -> None:

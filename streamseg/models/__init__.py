@@ -8,7 +8,7 @@ from streamseg.errors import ModelError
 from streamseg.models import file
 from streamseg.models.base import Model
 
-BUNDLED = {name: Path(__file__).with_name("bundled") / f"{name}.ssm" for name in ("en", "en-open", "paper")}
+BUNDLED = {name: Path(__file__).with_name("bundled") / f"{name}.ssm" for name in ("en", "en-open", "large", "paper")}
 
 
 def load_model(source: str | os.PathLike[str] | Model = "en") -> Model:
@@ -25,6 +25,11 @@ def load_model(source: str | os.PathLike[str] | Model = "en") -> Model:
     return _load(path.resolve(), str(path), (status.st_ino, status.st_mtime_ns, status.st_size))
 
 
+def read_envelope(source: str) -> file.Envelope:
+    """The file of a bundled model by name, or a model file."""
+    return file.read(BUNDLED.get(source) or Path(source))
+
+
 @lru_cache(maxsize=8)
 def _load(path: Path, name: str, revision: object = None) -> Model:
     model: Model
@@ -39,10 +44,23 @@ def _load(path: Path, name: str, revision: object = None) -> Model:
             from streamseg.models.paper import PaperModel, PaperWeights
 
             model = PaperModel(envelope.parse(PaperWeights))
+        elif envelope.kind == "large":
+            model = _large(envelope)
         else:
             raise ModelError(f"unknown kind of model {envelope.kind!r:.40}; upgrade streamseg")
     except ModelError as error:
         raise ModelError(f"model {name}: {error}") from None
-    model.name, model.fingerprint = name, envelope.crc32
+    model.name = name
+    model.fingerprint ^= envelope.crc32  # a model that rests on another starts with that one's
     model.source = name if revision is None else str(path)
     return model
+
+
+def _large(envelope: file.Envelope) -> Model:
+    try:
+        from streamseg.models.large.model import LargeModel
+        from streamseg.models.large.weights import LargeWeights
+    except ModuleNotFoundError as error:
+        advice = "install streamseg's `large` extra: pip install '.[large]' in its checkout"
+        raise ModelError(f"needs {error.name}; {advice}") from None
+    return LargeModel(envelope.parse(LargeWeights))
