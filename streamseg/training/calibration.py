@@ -18,7 +18,16 @@ ALLOWED_LOSS = {"eager": 0.006, "silence": 0.002, "mark_odds": 0.001}
 BARS = [level / 100 for level in range(50, 100)]
 MARK_ODDS = (1.0, 2.0, 3.0, 5.0, 8.0, 15.0, 50.0)
 LONG_SILENCE_BAR = 0.46  # with a higher one, over a tenth of the cuts in live calls wait for further words
+SMALLER_UNIT_ODDS = 3  # a full stop that ends no sentence mostly still ends a clause
 MAX_DEV_WORDS = 120_000
+
+
+def calibrate_units(model: Model, dev: dict[Unit, list[list[Turn]]]) -> dict[Unit, Thresholds]:
+    thresholds = {unit: calibrate(model, unit, corpora) for unit, corpora in dev.items()}
+    if sentence := thresholds.get("sentence"):
+        for unit in thresholds.keys() - {"sentence"}:
+            thresholds[unit].mark_odds = SMALLER_UNIT_ODDS * sentence.mark_odds
+    return thresholds
 
 
 def calibrate(model: Model, unit: Unit, corpora: list[list[Turn]]) -> Thresholds:

@@ -9,11 +9,11 @@ import torch
 
 from streamseg.errors import OptionError
 from streamseg.events import Unit
-from streamseg.models import BUNDLED, file, load_model
+from streamseg.models import load_model, read_envelope
 from streamseg.models.lexicon import Lexicon
 from streamseg.models.recurrent import MAX_VOCABULARY, RecurrentModel, RecurrentWeights
 from streamseg.models.row import OUTPUTS
-from streamseg.training.calibration import calibrate
+from streamseg.training.calibration import calibrate_units
 from streamseg.training.corpus import Turn
 from streamseg.training.recurrent.data import Table, Use, commonest_words, tabulate
 from streamseg.training.recurrent.network import Network
@@ -27,7 +27,6 @@ FRESH = Schedule(words=0, rows=32, rate=4e-3, dropout=0.3, forget=0.25)
 FINE_TUNING = Schedule(words=0, rows=16, rate=7e-4, decay=0.0, edge_boost=3)
 FRESH_PASSES, FINE_TUNING_PASSES, MOST_WORDS = 40, 8, 100_000_000
 MARKS_SHOWN = 0.3  # of a user's punctuated text
-SMALLER_UNIT_ODDS = 3  # a full stop that ends no sentence mostly still ends a clause
 MERGE_ANCHOR = 0.85
 _STARTS_LIKE = {"small-clause": "clause", "finished": "sentence", "clause": "sentence", "sentence": "clause"}
 
@@ -66,7 +65,7 @@ def _train_base(base: Base, tables: list[Table], run: Run) -> RecurrentWeights:
 
 def train_fresh(turns: list[Turn], dev: list[Turn], unit: Unit, run: Run) -> RecurrentWeights:
     """The result serves only what the data taught it."""
-    table = _table(turns, unit)
+    table = user_table(turns, unit)
     small = len(table.spelling) < 500_000
     width, layers = (64, (96,)) if small else (Base.width, Base.layers)
     torch.manual_seed(run.seed)
@@ -80,7 +79,7 @@ def train_fresh(turns: list[Turn], dev: list[Turn], unit: Unit, run: Run) -> Rec
 
 def fine_tune(turns: list[Turn], dev: list[Turn], unit: Unit, base: str, run: Run) -> RecurrentWeights:
     """Where the data has no labels, as for the other units, the base model is the teacher: it keeps its skill."""
-    weights, table = read_weights(base), _table(turns, unit)
+    weights, table = read_weights(base), user_table(turns, unit)
     schedule = replace(FINE_TUNING, words=min(FINE_TUNING_PASSES * len(table.spelling), MOST_WORDS))
     network = _widen(weights, [table], run, MAX_VOCABULARY)
     tuned = _calibrated_on(_train(network, [table], schedule, run, [weights]), dev, unit)
@@ -91,7 +90,7 @@ def fine_tune(turns: list[Turn], dev: list[Turn], unit: Unit, base: str, run: Ru
 def read_weights(source: str) -> RecurrentWeights:
     if not isinstance(load_model(source), RecurrentModel):
         raise OptionError(f"--from needs a recurrent model, which {source} is not")
-    return file.read(BUNDLED.get(source) or Path(source)).parse(RecurrentWeights)
+    return read_envelope(source).parse(RecurrentWeights)
 
 
 def _widen(base: RecurrentWeights, tables: list[Table], run: Run, new_words: int, head: int = 0) -> Network:
@@ -129,22 +128,22 @@ def _export(network: Network, tables: list[Table], mentors: list[RecurrentWeight
     return network.export([name for name in OUTPUTS if name in taught], reads_marks)
 
 
-def _table(turns: list[Turn], unit: Unit) -> Table:
+def user_table(turns: list[Turn], unit: Unit) -> Table:
     punctuated = unit != "clause" and all(turn.punct for turn in turns)  # clause corpora's marks are unreliable
     use = Use("data", 1.0, unit, trust=1, lends_times=1, punctuated=punctuated, shown=MARKS_SHOWN * punctuated)
     return tabulate(turns, use)
 
 
+def user_dev(dev: list[Turn], unit: Unit, reads_marks: bool) -> dict[Unit, list[list[Turn]]]:
+    punctuated = reads_marks and all(turn.punct for turn in dev)
+    return {unit: [dev, as_written(dev)] if punctuated else [dev]}
+
+
 def _calibrated_on(weights: RecurrentWeights, dev: list[Turn], unit: Unit) -> RecurrentWeights:
-    punctuated = weights.reads_marks and all(turn.punct for turn in dev)
-    return calibrated(weights, {unit: [dev, as_written(dev)] if punctuated else [dev]})
+    return calibrated(weights, user_dev(dev, unit, weights.reads_marks))
 
 
 def calibrated(weights: RecurrentWeights, dev: dict[Unit, list[list[Turn]]]) -> RecurrentWeights:
     """Thresholds are chosen through the quantised model, as users will run it."""
-    model = RecurrentModel(weights)
-    weights.thresholds = {unit: calibrate(model, unit, corpora) for unit, corpora in dev.items()}
-    if sentence := weights.thresholds.get("sentence"):
-        for unit in weights.thresholds.keys() - {"sentence"}:
-            weights.thresholds[unit].mark_odds = SMALLER_UNIT_ODDS * sentence.mark_odds
+    weights.thresholds = calibrate_units(RecurrentModel(weights), dev)
     return weights

@@ -29,11 +29,11 @@ class Mentors:
     def advise(self, text: Text) -> Tensor:
         """Fills in the targets that the text lacks, and returns the mentors' scores: [tokens, outputs, LOOKAHEADS]."""
         inputs = text.inputs.cpu().numpy()
-        rows = [_scores(model, inputs, ids) for model, ids in zip(self._models, self._word_ids, strict=True)]
+        rows = [rows_for(model, inputs, ids) for model, ids in zip(self._models, self._word_ids, strict=True)]
         scores: Tensor = torch.from_numpy(np.mean(rows, 0)[:, :AFTER_SHORT]).to(text.inputs.device)
         scores = scores.unflatten(1, (-1, LOOKAHEADS))
         scores[:, self._untaught] = torch.nan
-        hindsight = _hindsight(scores, text)
+        hindsight = with_hindsight(scores, text)
         hindsight[:, columns.FINISHED] = torch.nan
         if not self._reads_marks:
             clause, ending = hindsight[:, columns.CLAUSE], text.inputs[:, columns.ENDING]
@@ -43,7 +43,8 @@ class Mentors:
         return scores
 
 
-def _scores(model: RecurrentModel, inputs: Array, word_ids: Array) -> Array:
+def rows_for(model: RecurrentModel, inputs: Array, word_ids: Array) -> Array:
+    """The model's row of scores at each token."""
     is_step = inputs[:, columns.WORD] != features.START_ID
     starts, steps = np.flatnonzero(~is_step), inputs[is_step]
     writing = [*steps[:, columns.ENDING : columns.MARKED].T, np.isin(steps[:, columns.ENDING], PUNCTUATION) * 1]
@@ -57,7 +58,7 @@ def _scores(model: RecurrentModel, inputs: Array, word_ids: Array) -> Array:
     return rows
 
 
-def _hindsight(scores: Tensor, text: Text) -> Tensor:
+def with_hindsight(scores: Tensor, text: Text) -> Tensor:
     """[tokens, outputs]: each word's scores with all the lookahead that its piece allows."""
     best = scores[:, :, 0].clone()
     for back in range(1, LOOKAHEADS):

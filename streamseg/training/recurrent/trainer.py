@@ -1,7 +1,5 @@
 """The training loop: seeded, resumable, on CPU or GPU."""
 
-import time
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,15 +7,15 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from tqdm import tqdm
 
-from streamseg.errors import InputError, OptionError
+from streamseg.errors import OptionError
 from streamseg.models.recurrent import RecurrentWeights
 from streamseg.training.recurrent import objective
 from streamseg.training.recurrent.data import Table
 from streamseg.training.recurrent.mentors import Mentors
 from streamseg.training.recurrent.muon import Muon
 from streamseg.training.recurrent.network import Network
+from streamseg.training.recurrent.resuming import Resumable
 from streamseg.training.recurrent.sampler import Sampler
 from streamseg.training.recurrent.text import WORD
 from streamseg.writing.capitals import Spellings
@@ -26,7 +24,6 @@ SPAN = 48  # words that a gradient flows back through
 STEPS_PER_DRAW = 20  # the state is carried across them, so the network meets long streams
 NEXT_WORD_CLASSES = 1024
 SPARSE_BOOST = 3.0  # on the rate of rows that move only when they are read
-CHECKPOINT_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -66,7 +63,7 @@ def pick_device(name: str | None) -> torch.device:
         raise OptionError(f"--device {name} is not available to torch here") from None
 
 
-class Trainer:
+class Trainer(Resumable):
     def __init__(
         self,
         network: Network,
@@ -78,14 +75,13 @@ class Trainer:
         device, schedule = pick_device(run.device), replace(schedule, words=run.words or schedule.words)
         torch.manual_seed(run.seed)
         torch.set_float32_matmul_precision("medium" if device.type == "cuda" else "highest")
-        self.network, self.schedule, self.run, self.drawn = network.to(device), schedule, run, 0
+        self.network, self.schedule, self.run = network.to(device), schedule, run
         network.dropout = schedule.dropout
         self.next_word = nn.Linear(network.head.in_features, NEXT_WORD_CLASSES).to(device)
         self.use(tables)
         self.mentors = Mentors(list(mentors), network.lexicon.vocabulary) if mentors else None
-        self.identity = zlib.crc32(
-            repr((schedule, run.seed, [(t.use, len(t.spelling)) for t in tables], network)).encode()
-        )
+        settings = schedule, run.seed, [(t.use, len(t.spelling)) for t in tables], network
+        super().__init__(run.checkpoint, schedule.draws, device, settings)
         matrices = [p for p in (*network.layers.parameters(), network.head.weight) if p.ndim == 2]
         self.parameters = [*network.parameters(), *self.next_word.parameters()]
         if network.sparse:
@@ -106,20 +102,6 @@ class Trainer:
         network = self.network
         spellings, device = Spellings(network.spellings), network.table.device
         self.sampler = Sampler(tables, network.lexicon, spellings, device, self.schedule.forget)
-
-    def train(self, until: float = 1.0) -> None:
-        """Trains up to this share of the schedule, going on from the checkpoint if there is one."""
-        checkpoint = self.run.checkpoint
-        if checkpoint.exists() and not self.drawn:
-            self.resume(checkpoint)
-        saved, draws = time.monotonic(), round(until * self.schedule.draws)
-        with tqdm(total=draws, initial=self.drawn, desc="training", unit="round", mininterval=1) as progress:
-            while self.drawn < draws:
-                progress.set_postfix(loss=f"{self.train_one_draw():.4f}", refresh=False)
-                progress.update()
-                if time.monotonic() - saved > CHECKPOINT_SECONDS or self.drawn == draws:
-                    self.save(checkpoint)
-                    saved = time.monotonic()
 
     def train_one_draw(self) -> float:
         schedule = self.schedule
@@ -158,20 +140,3 @@ class Trainer:
 
     def _parts(self) -> list[nn.Module | torch.optim.Optimizer]:
         return [self.network, self.next_word, *self.optimisers]
-
-    def save(self, checkpoint: Path) -> None:
-        parts = [part.state_dict() for part in self._parts()]
-        draft = checkpoint.with_name(checkpoint.name + ".partial")
-        torch.save({"identity": self.identity, "drawn": self.drawn, "parts": parts}, draft)
-        draft.replace(checkpoint)
-
-    def resume(self, checkpoint: Path) -> None:
-        try:
-            saved = torch.load(checkpoint, map_location=self.sampler.device, weights_only=True)
-        except Exception:  # torch has no one error for a damaged file
-            raise InputError(f"{checkpoint}: not a checkpoint; delete it to start afresh") from None
-        if saved.get("identity") != self.identity:
-            raise InputError(f"{checkpoint}: saved by a run with other data or settings; delete it to start afresh")
-        for part, state in zip(self._parts(), saved["parts"], strict=True):
-            part.load_state_dict(state)
-        self.drawn = saved["drawn"]
