@@ -81,7 +81,7 @@ def evaluate(
     type=choice("paper", "recurrent"),
     help="recurrent needs torch.  [default: recurrent for punctuated text, if torch is installed; else paper]",
 )
-@click.option("--from", "base", metavar="MODEL", help="Fine-tune this recurrent model, such as en.")
+@click.option("--from", "base", metavar="MODEL", help="Fine-tune this model, such as en or large.")
 @click.option("--dev", type=EXISTING_FILE, help="Choose the threshold on this.  [default: held out from DATA]")
 @click.option(
     "--unit", type=choice(*get_args(Unit)), help="What DATA marks.  [default: sentence if its units end in . or ?]"
@@ -93,7 +93,9 @@ def evaluate(
 @click.option("--window", type=int, help="The paper network's W.  [default: 6]")
 @click.option("--words", type=click.IntRange(1), help="How many words a recurrent model reads, repeats included.")
 @click.option(
-    "--recipe", type=choice("en", "en-open", "paper"), help="Rebuild a bundled model; DATA is the corpus folder."
+    "--recipe",
+    type=choice("en", "en-open", "large", "paper"),
+    help="Rebuild a bundled model; DATA is the corpus folder.",
 )
 @click.option("--teacher", type=FOLDER, help="A recipe's teacher labels.  [default: DATA/teacher]")
 @seed_option

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from streamseg.core.settings import Settings
 from streamseg.errors import InputError, OptionError
 from streamseg.events import Unit
-from streamseg.models import file, load_model
+from streamseg.models import file, load_model, read_envelope
 from streamseg.options import Options
 from streamseg.training.corpus import Form, Turn, read_corpus
 from streamseg.training.folder import first_words
@@ -61,10 +61,15 @@ class Job:
         folder = self.data[0]
         if len(self.data) > 1 or not folder.is_dir():
             raise InputError("--recipe takes one folder of corpora")
+        teachers = self.teacher or folder / "teacher"
         if recipe == "paper":
             from streamseg.training.paper import jobs as paper
 
             file.write(self.out, "paper", paper.train_bundled(folder, self.seed))
+        elif recipe == "large":
+            from streamseg.training.large import jobs as large
+
+            file.write(self.out, "large", large.train_bundled(folder, teachers, self.base, self._run()))
         else:
             from streamseg.training.recurrent.jobs import train_bundled
             from streamseg.training.recurrent.recipes import RECIPES
@@ -72,7 +77,7 @@ class Job:
             file.write(
                 self.out,
                 "recurrent",
-                train_bundled(RECIPES[recipe], folder, self.teacher or folder / "teacher", self.base, self._run()),
+                train_bundled(RECIPES[recipe], folder, teachers, self.base, self._run()),
             )
         return "".join(f"{unit} threshold {levels.usual}\n" for unit, levels in load_model(self.out).thresholds.items())
 
@@ -83,7 +88,11 @@ class Job:
         unit = self.unit or ("sentence" if _marks_sentences(turns) else "clause")
         kind, base = self._choose_kind(turns)
         before = f" ({base} before: {_f1(base, dev, unit):.3f})" if base else ""
-        if base:
+        if base and read_envelope(base).kind == "large":
+            from streamseg.training.large import jobs as large
+
+            file.write(self.out, "large", large.fine_tune(turns, dev, unit, base, self._run()))
+        elif base:
             from streamseg.training.recurrent.jobs import fine_tune
 
             file.write(self.out, "recurrent", fine_tune(turns, dev, unit, base, self._run()))

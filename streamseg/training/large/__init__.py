@@ -1,0 +1,1 @@
+"""Trains the large model: adapters and a head on a frozen language model."""
