@@ -83,7 +83,7 @@ class Layer(nn.Module):
 
     def forward(self, stream: Tensor, cosines: Tensor, sines: Tensor) -> Tensor:
         shape, (attend, merge, expand, contract) = self.shape, self.matrices
-        heads = attend(_normalised(stream, shape)).view(
+        heads = attend(normalised(stream, shape)).view(
             -1, len(cosines), shape.heads + 2 * shape.key_heads, shape.head_size
         )
         turning, values = heads.split([shape.heads + shape.key_heads, shape.key_heads], 2)
@@ -93,11 +93,11 @@ class Layer(nn.Module):
             queries, keys, values.transpose(1, 2), is_causal=True, enable_gqa=True
         )
         stream = stream + merge(seen.transpose(1, 2).reshape(stream.shape).contiguous())
-        gate, up = expand(_normalised(stream, shape)).chunk(2, -1)
+        gate, up = expand(normalised(stream, shape)).chunk(2, -1)
         return cast(Tensor, stream + contract(functional.silu(gate) * up))
 
 
-def _normalised(stream: Tensor, shape: Shape) -> Tensor:
+def normalised(stream: Tensor, shape: Shape) -> Tensor:
     squares: Tensor = torch.linalg.vector_norm(stream, dim=-1, keepdim=True).square()
     return stream * (squares / shape.width + shape.epsilon).rsqrt()
 
@@ -136,7 +136,7 @@ class Network(nn.Module):
         stream = self.embeddings[tokens.flatten()]
         for layer in self.layers:
             stream = layer(stream, *rotations)
-        return _normalised(stream, self.shape)
+        return normalised(stream, self.shape)
 
     @torch.no_grad()
     def standardise(self, tokens: Tensor, lasts: Tensor) -> None:
