@@ -132,6 +132,13 @@ def test_in_the_service_a_long_final_lets_others_by_and_a_crash_changes_nothing(
         assert rig.texts("big") == texts(fed([final], model=large_model))
 
 
+def test_a_real_broker_gives_the_librarys_segments(tiny, broker, peer, start_service):
+    words = speech(400)
+    start_service(broker.url, "--model", str(tiny.path), "--turn-timeout", "0")
+    peer.send("asr/room", *words[:100], " ".join(words[100:]), END)
+    assert peer.texts("asr/room") == texts(pushed(words, model=tiny.path))
+
+
 def test_a_saved_context_holds_no_word_of_a_finished_turn(large_model):
     context = large_model.open()
     context.append(Word("swordfish"))

@@ -51,6 +51,7 @@ class _Feeder:
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._stream = engine, engine.direct_stream()
+        self._breath = min(ITEMS_PER_BREATH, engine.settings.model.words_at_once)
         self._ready, self._wanted = asyncio.Event(), asyncio.Event()
         self._driver = Driver(engine, lambda source: self._ready.set())
 
@@ -70,7 +71,7 @@ class _Feeder:
         with self._driver.holding():
             for count, item in enumerate(items, 1):
                 self._feed(item)
-                if count % ITEMS_PER_BREATH == 0:
+                if count % self._breath == 0:
                     await self._hand_over()
 
     async def _read_as_it_comes(self, items: AsyncIterable[Item]) -> None:
@@ -79,7 +80,7 @@ class _Feeder:
             count += 1
             self._feed(item)
             self._driver.watch()
-            if self._engine.out or count % ITEMS_PER_BREATH == 0:
+            if self._engine.out or count % self._breath == 0:
                 await self._hand_over()
 
     def _feed(self, item: Item) -> None:
