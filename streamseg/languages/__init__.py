@@ -1,0 +1,1 @@
+"""Which language a stream is in, and which model reads it."""
