@@ -11,6 +11,7 @@ from typing import Annotated, Protocol
 from msgspec import Meta, Struct
 
 from streamseg.events import Unit, Word
+from streamseg.languages.codes import ENGLISH
 from streamseg.writing.capitals import Spellings
 
 Probability = Annotated[float, Meta(ge=0, le=1)]
@@ -83,6 +84,9 @@ class Model(ABC):
     window: int
     windows: tuple[int, ...]
     thresholds: dict[Unit, Thresholds]  # the first unit is the default
+    language: str = ENGLISH  # whose fillers and ways of writing apply, unless the user says
+    adds_marks: bool = True  # under `--punctuate`
+    languages: dict[str, dict[Unit, Thresholds]] = {}  # each language's own thresholds, if it knows several
     scores_early: bool  # it scores gaps with less than the whole lookahead, and knowing of a silence
     reads_marks: bool = False  # marks and capitals are among its inputs
     spellings: Spellings = Spellings([])

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from streamseg.cache import WordCache
 from streamseg.errors import ModelError
 from streamseg.events import Unit, Word
+from streamseg.languages.codes import ENGLISH, OTHER
 from streamseg.models import features
 from streamseg.models import recurrent_kernel as kernel
 from streamseg.models.base import Thresholds
@@ -67,6 +68,7 @@ class RecurrentWeights(Struct):
     reads_marks: bool = False
     spellings: Annotated[list[str], Meta(max_length=ALWAYS)] = []
     suffixes: Annotated[list[str], Meta(max_length=MAX_SUFFIXES)] = []
+    languages: dict[str, dict[Unit, Thresholds]] = {}
 
 
 class RecurrentModel(SteppingModel):
@@ -76,13 +78,16 @@ class RecurrentModel(SteppingModel):
     lasting = 1  # how much longer the stream counts as punctuated
 
     def __init__(self, weights: RecurrentWeights) -> None:
-        self.thresholds = weights.thresholds
+        self.thresholds, self.languages = weights.thresholds, weights.languages
         self.columns = {name: place * LOOKAHEADS for place, name in enumerate(OUTPUTS) if name in weights.outputs}
         self.outputs, self.reads_marks = tuple(self.columns), weights.reads_marks
         self.spellings = Spellings(weights.spellings)
         if not self.thresholds.keys() <= self.columns.keys():
             raise ModelError("it has a threshold for a unit that it does not score")
+        if any(own.keys() != self.thresholds.keys() for own in self.languages.values()):
+            raise ModelError("a language lacks the threshold for a unit")
         self.lexicon = Lexicon(weights.vocabulary, weights.suffixes)
+        self.language = ENGLISH if self.lexicon.is_english else OTHER
         self.codes = WordCache(self._code)
         initial = [layer.initial.read("f4", None).clip(-1, 1) * kernel.STATE_SCALE for layer in weights.layers]
         memory = np.zeros(2 * features.REPEAT_REACH + self.lasting)

@@ -95,7 +95,12 @@ def _class_of(character: str) -> Ending:
     if unicodedata.category(character) not in ("Po", "Pd"):
         return Ending.NONE
     name = unicodedata.name(character, "")
-    return next((ending for part, ending in _NAMES.items() if re.search(rf"\b{part}\b", name)), Ending.NONE)
+    named = next((ending for part, ending in _NAMES.items() if re.search(rf"\b{part}\b", name)), None)
+    if named is None and not character.isascii():
+        import regex  # slow to load, and few texts get here
+
+        return Ending.STOP if regex.match(r"\p{Sentence_Terminal}", character) else Ending.NONE
+    return named or Ending.NONE
 
 
 def _enclosing(marks: str) -> int:
