@@ -58,6 +58,7 @@ def evaluate(
     if as_written:
         turns = scoring.as_written(turns)
     outcome = scoring.score(turns, settings, times=not no_times, tags=given_tags)
+    settings = outcome.settings or settings
     result: dict[str, Any] = {
         "model": settings.model.name,
         "unit": settings.unit,
@@ -94,7 +95,7 @@ def evaluate(
 @click.option("--words", type=click.IntRange(1), help="How many words a recurrent model reads, repeats included.")
 @click.option(
     "--recipe",
-    type=choice("en", "en-open", "large", "paper"),
+    type=choice("en", "en-open", "large", "multi", "languages", "paper"),
     help="Rebuild a bundled model; DATA is the corpus folder.",
 )
 @click.option("--teacher", type=FOLDER, help="A recipe's teacher labels.  [default: DATA/teacher]")

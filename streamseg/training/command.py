@@ -53,6 +53,8 @@ class Job:
         if self.base and "paper" in (self.kind, self.recipe):
             raise OptionError("--from fine-tunes a recurrent model, so it does not go with the paper's network")
         summary = self._rebuild(self.recipe) if self.recipe else self._train()
+        if self.recipe == "languages":  # tables, not a model
+            return summary
         for number in ("", *range(10)):  # a recipe has one for each network that it trains
             Path(f"{self.checkpoint}{number}").unlink(missing_ok=True)
         return f"{summary}wrote {self.out}; use it with --model {self.out}"
@@ -62,7 +64,14 @@ class Job:
         if len(self.data) > 1 or not folder.is_dir():
             raise InputError("--recipe takes one folder of corpora")
         teachers = self.teacher or folder / "teacher"
-        if recipe == "paper":
+        if recipe in ("multi", "languages"):
+            from streamseg.training.multi import jobs as multi
+
+            if recipe == "languages":
+                file.write(self.out, "languages", multi.count_evidence(folder))
+                return f"wrote {self.out}"
+            file.write(self.out, "recurrent", multi.train_bundled(folder, self._run()))
+        elif recipe == "paper":
             from streamseg.training.paper import jobs as paper
 
             file.write(self.out, "paper", paper.train_bundled(folder, self.seed))
@@ -114,7 +123,7 @@ class Job:
 
     def _choose_kind(self, turns: list[Turn]) -> tuple[str, str | None]:
         """The kind of model, and the one to start from. Only a recurrent model can learn all that punctuated text
-        teaches, and for English a bundled one has a long start."""
+        teaches, and a bundled one has a long start."""
         if self.kind or self.base:
             return self.kind or "recurrent", self.base
         asks_for_paper = self.tags != "auto" or self.window is not None
@@ -122,7 +131,7 @@ class Job:
             return "paper", None
         words = [word for turn in first_words(turns, ENGLISH_SAMPLE) for word in turn.words]
         is_english = sum(map(load_model(ENGLISH_BASE).knows, words)) >= ENGLISH_SHARE * len(words)
-        return "recurrent", ENGLISH_BASE if is_english else None
+        return "recurrent", ENGLISH_BASE if is_english else "multi"
 
     def _run(self) -> "Run":
         from streamseg.training.recurrent.trainer import Run
