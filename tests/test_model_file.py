@@ -10,7 +10,7 @@ from streamseg.models import BUNDLED
 
 @pytest.mark.parametrize("name", BUNDLED)
 def test_bundled_models_are_small_and_load_as_files(name, request):
-    assert BUNDLED[name].stat().st_size < 6_000_000
+    assert BUNDLED[name].stat().st_size < (20_000_000 if name == "multi" else 6_000_000)
     if name == "large":
         request.getfixturevalue("large")
     text = " ".join(speech(100))

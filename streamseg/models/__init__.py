@@ -8,7 +8,8 @@ from streamseg.errors import ModelError
 from streamseg.models import file
 from streamseg.models.base import Model
 
-BUNDLED = {name: Path(__file__).with_name("bundled") / f"{name}.ssm" for name in ("en", "en-open", "large", "paper")}
+FOLDER = Path(__file__).with_name("bundled")
+BUNDLED = {name: FOLDER / f"{name}.ssm" for name in ("en", "en-open", "large", "multi", "paper")}
 
 
 def load_model(source: str | os.PathLike[str] | Model = "en") -> Model:
