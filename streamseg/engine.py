@@ -246,4 +246,4 @@ class Engine:
 
 
 def _opens_stream(update: Update) -> bool:
-    return bool(update.words or update.attach or update.speaker or update.meta)
+    return bool(update.words or update.attach or update.speaker or update.meta or update.language)

@@ -19,6 +19,7 @@ from streamseg.core.settings import Settings
 from streamseg.core.timers import SHORTEST_SILENCE
 from streamseg.core.window import Slot, Window
 from streamseg.events import Reason, Word
+from streamseg.languages.tracker import TrackerState
 from streamseg.models.base import Scores
 from streamseg.writing.fillers import is_filler
 from streamseg.writing.joining import inside_word, length_of
@@ -41,6 +42,9 @@ class CutterState(Struct, array_like=True):
     made_by: tuple[int, int, str] | None = None  # the model's fingerprint, the lookahead and the unit
     context: bytes = b""
     punctuated_until: int = 0
+    # Only from a cutter that follows the language (following.py).
+    tracker: TrackerState | None = None
+    handovers: list[tuple[int, str, int, bytes]] = []
 
 
 class Cutter:
@@ -91,14 +95,14 @@ class Cutter:
             for word in words:
                 self.add(word)
             return
-        admit = self._admit
         for first in range(0, len(words), LONGEST_RUN):
-            run = words[first : first + LONGEST_RUN]
-            [steps] = self.settings.model.score(
-                [(self.context, list(map(_bare, run)) if self.options.ignore_punctuation else run)]
-            )
-            for word, scores in zip(run, steps, strict=True):
-                admit(word, scores, 0)
+            self._add_run(words[first : first + LONGEST_RUN])
+
+    def _add_run(self, run: list[Word]) -> None:
+        read, admit = list(map(_bare, run)) if self.options.ignore_punctuation else run, self._admit
+        [steps] = self.settings.model.score([(self.context, read)])
+        for word, scores in zip(run, steps, strict=True):
+            admit(word, scores, 0)
 
     def add_last(self, word: Word) -> None:
         """The last word of a final. `rewind` may take it back, since the next message may bring the rest of it."""
@@ -116,11 +120,17 @@ class Cutter:
         """Takes back the latest pending words, and every verdict that rested on them."""
         window = self.window
         window.count -= words
-        self.context.rewind(words)
+        self._unread(words)
         self.decided = min(self.decided, window.count)
         while self.decided > window.first and window.at(self.decided - 1).decided_by >= window.count:
             self.decided -= 1
         self.released, self._full_at = min(self.released, self.decided), 0
+
+    def _unread(self, words: int) -> None:
+        self.context.rewind(words)
+
+    def believe(self, field: str) -> None:
+        """Takes a recogniser's word for the language, unless the user has fixed the language or the model."""
 
     def looks_finished(self) -> bool:
         """Whether silence now would end the unit."""
@@ -225,7 +235,7 @@ class Cutter:
             ends_turn = cut in ("turn_end", "timeout")
             if (following and is_lone_mark(following.text)) or (inside_word(slot.word, following) and not ends_turn):
                 cut, slot.mark = None, ""
-        slot.score, slot.cut, slot.decided_by = score, cut, newest
+        slot.score, slot.cut, slot.decided_by, slot.language = score, cut, newest, settings.language
         self.decided = gap + 1
 
     def _score(self, scores: Scores, gap: int, back: int, silence: float = 0.0) -> float:
@@ -284,7 +294,9 @@ class Cutter:
 
     def _is_long_enough(self, gap: int) -> bool:
         words = [slot.word for slot in self.window.peek(gap + 1)]
-        dropped = sum(is_filler(word.text) for word in words) if self.options.drop_fillers else 0
+        dropped = (
+            sum(is_filler(word.text, self.settings.language) for word in words) if self.options.drop_fillers else 0
+        )
         return length_of(words) - dropped >= self.options.min_words
 
     def _keep_within_max_words(self, gap: int) -> None:
@@ -307,6 +319,10 @@ class Cutter:
     def _made_by(self) -> tuple[int, int, str]:
         return self.settings.model.fingerprint, self.settings.lookahead, self.settings.unit
 
+    def _fits(self, saved: CutterState) -> bool:
+        released = [slot.word for slot in saved.slots[: saved.released - saved.first]]
+        return saved.made_by == self._made_by() and length_of(released) < self.options.max_words
+
     def save(self) -> CutterState:
         window = self.window
         slots, made_by = window.peek(window.count), self._made_by()
@@ -319,8 +335,7 @@ class Cutter:
         """Goes on exactly where `save` left off. Under another model or window, the open words are read anew."""
         self.window = window = Window(self.window.size, saved.first)
         self.turn_first, self.punctuated_until = saved.turn_first, saved.punctuated_until
-        released = [slot.word for slot in saved.slots[: saved.released - saved.first]]
-        if saved.made_by == self._made_by() and length_of(released) < self.options.max_words:
+        if self._fits(saved):
             for slot in saved.slots:
                 window.add(slot)
             self.released, self.decided, self._latest_cut = saved.released, saved.decided, saved.decided

@@ -18,10 +18,10 @@ Written = TypeVar("Written", Segment, Correction)
 
 
 class Emitter:
-    __slots__ = ("index", "ledger", "options", "origin", "out", "prose", "speaker", "spoken_until", "writer")
+    __slots__ = ("index", "ledger", "options", "origin", "out", "prose", "settings", "speaker", "spoken_until")
 
     def __init__(self, settings: Settings, origin: Origin, out: list[Event]) -> None:
-        self.options, self.writer, self.origin, self.out = settings.options, settings.writer, origin, out
+        self.options, self.settings, self.origin, self.out = settings.options, settings, origin, out
         self.ledger = Ledger()
         self.index = 0
         self.speaker: str | None = None
@@ -57,9 +57,9 @@ class Emitter:
         self._send(new)
         return not new.minor
 
-    def text_of(self, words: list[Word]) -> str:
+    def text_of(self, words: list[Word], language: str) -> str:
         if self.options.drop_fillers:
-            kept = without_fillers([word.text for word in words])
+            kept = without_fillers([word.text for word in words], language)
             words = [structs.replace(words[place], text=text) for place, text in kept.items()]
         return join_words(words)
 
@@ -84,10 +84,11 @@ class Emitter:
         slots: list[Slot] = record.slots
         prose = record.prose
         texts = [slot.word.text for slot in slots]
-        if self.options.punctuate:
-            texts, prose = self.writer.write(slots, prose)
-        if self.options.drop_fillers:
-            kept = without_fillers(texts)
+        if self.options.punctuate and slots:
+            settings = self.settings.in_language(slots[-1].language)
+            texts, prose = settings.writer.write(slots, prose) if settings.model.adds_marks else (texts, prose)
+        if self.options.drop_fillers and slots:
+            kept = without_fillers(texts, slots[-1].language)
             slots, texts = [slots[place] for place in kept], list(kept.values())
         if has_unspaced(text := " ".join(texts)):
             text = join_words(_as_written(slots, texts))

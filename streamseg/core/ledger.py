@@ -76,5 +76,7 @@ def _replaced(record: Record, count: int, words: list[Word]) -> Record:
         ]
         slots = record.slots[:first] + new + record.slots[first + count :]
         if slots:
-            slots[-1] = structs.replace(slots[-1], score=ending.score, cut=ending.cut, mark=ending.mark)
+            slots[-1] = structs.replace(
+                slots[-1], score=ending.score, cut=ending.cut, mark=ending.mark, language=ending.language
+            )
     return structs.replace(record, slots=slots, guessed=record.guessed - count)

@@ -1,10 +1,16 @@
 """The user's options, checked against the model that must serve them."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
 from msgspec import structs
 
 from streamseg.core.timers import SHORTEST_SILENCE
 from streamseg.errors import OptionError
 from streamseg.events import Unit, Word
+from streamseg.languages.codes import ENGLISH
+from streamseg.languages.evidence import Witness
 from streamseg.limits import CAPTION_RANGES, MAX_SEGMENT_WORDS
 from streamseg.models.base import Model
 from streamseg.options import Options
@@ -18,25 +24,50 @@ _EAGER_SHARES = (1.0, 0.8, 0.4, 0.25, 0.15)
 PATIENCE, EAGER_PATIENCE = 2.4, 1.2
 
 
+class Languages(NamedTuple):
+    """What streams need to follow their language."""
+
+    witness: Witness
+    model_for: Callable[[str], Model]
+
+
 class Settings:
     """Options with the model's defaults filled in. One instance serves any number of streams."""
 
-    def __init__(self, model: Model, options: Options) -> None:
-        self.model, self.options = model, options
+    def __init__(
+        self, model: Model, options: Options, language: str = ENGLISH, languages: Languages | None = None
+    ) -> None:
+        self.model, self.options, self.language, self.languages = model, options, language, languages
+        self._by_language: dict[str, Settings] = {}
         window = model.window if options.window is None else options.window
         unit = options.unit or next(iter(model.thresholds))
         _check(model, options, window, unit)
-        own = model.thresholds[unit]
+        thresholds = model.languages.get(language, model.thresholds)
+        own = thresholds[unit]
         usual = own.usual if options.threshold is None else options.threshold
         self.unit = unit
         self.lookahead = int(window) // 2
         early = ("eager", "marked", "silence", "long_silence")
         self.thresholds = structs.replace(own, usual=usual, **{name: max(usual, getattr(own, name)) for name in early})
         self.eager_bars = [usual + share * (self.thresholds.eager - usual) for share in _EAGER_SHARES]
-        self.sentence_threshold = usual if unit == "sentence" else model.thresholds.get("sentence", own).usual
+        self.sentence_threshold = usual if unit == "sentence" else thresholds.get("sentence", own).usual
         patience = EAGER_PATIENCE if options.eager else PATIENCE
         self.silences = [tenths / 10 for tenths in range(round(10 * SHORTEST_SILENCE), round(10 * patience) + 1)]
-        self.writer = Writer(model.spellings, heeds_marks=not options.ignore_punctuation)
+        self.writer = Writer(model.spellings, language, heeds_marks=not options.ignore_punctuation)
+
+    def changed(self, **options: Any) -> "Settings":
+        return Settings(self.model, replace(self.options, **options), self.language, self.languages)
+
+    def in_language(self, language: str) -> "Settings":
+        """For a stream that has turned out to be in this language. Clauses stand in for a unit that its model lacks."""
+        if language == self.language or not self.languages:
+            return self
+        if language not in self._by_language:
+            model = self.languages.model_for(language)
+            options = self.options if self.unit in model.thresholds else replace(self.options, unit=None)
+            self._by_language[language] = other = Settings(model, options, language, self.languages)
+            self._by_language[self.language], other._by_language = self, self._by_language
+        return self._by_language[language]
 
     def mark_odds(self, word: Word) -> float:
         """What the word's mark multiplies the odds of a cut after it by, on top of what the model made of it."""

@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 from streamseg.core.cutter import Cutter, CutterState
 from streamseg.core.emitter import Emitter
 from streamseg.core.feeder import Feeder, Tally
+from streamseg.core.following import FollowingCutter
 from streamseg.core.hypothesis import Edit, Hypothesis
 from streamseg.core.judgement import FORGET_SECONDS
 from streamseg.core.settings import Settings
@@ -62,7 +63,10 @@ class Stream:
     def __init__(self, settings: Settings, origin: Origin, out: list[Event], tally: Tally) -> None:
         self.options = settings.options
         self.emitter = Emitter(settings, origin, out)
-        self.cutter = Cutter(settings, self.emitter)
+        languages = settings.languages
+        self.cutter = (
+            FollowingCutter(settings, self.emitter, languages) if languages else Cutter(settings, self.emitter)
+        )
         self.hypothesis = Hypothesis(self.emitter.ledger)
         self.timers = Timers(Pace())
         self._feeder = Feeder(self.cutter, tally)
@@ -102,6 +106,8 @@ class Stream:
             self.emitter.label(meta=update.meta)
         if update.speaker is not None and update.speaker != self.emitter.speaker:
             self._change_speaker(update, now)
+        if update.language is not None:
+            self.cutter.believe(update.language)
         if update.attach and (fragment := self._feeder.attach(update.attach)):
             update = structs.replace(update, words=fragment + (update.words or []))
         if update.words is not None and not self._repeats_last_final(update, now):
@@ -191,7 +197,8 @@ class Stream:
 
     def open_text(self, following: Sequence[Word] = ()) -> str:
         window = self.cutter.window
-        return self.emitter.text_of([*(slot.word for slot in window.peek(window.count)), *self._waiting(), *following])
+        words = [*(slot.word for slot in window.peek(window.count)), *self._waiting(), *following]
+        return self.emitter.text_of(words, self.cutter.settings.language)
 
     def finished(self, following: Sequence[Word] = ()) -> float | None:
         return self.cutter.finished([*self._waiting(), *following])

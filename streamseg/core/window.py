@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from streamseg.events import Reason, Word
+from streamseg.languages.codes import ENGLISH
 
 
 class Slot(Struct, gc=False, array_like=True):
@@ -15,6 +16,7 @@ class Slot(Struct, gc=False, array_like=True):
     decided_by: int = -1  # the newest word that the verdict rests on
     capital: bool | None = None  # the word has one of its own; None if the model has not said
     breaks: tuple[float, float, float] = (0.0, 0.0, 0.0)  # with `details`: its sentence, clause and small-clause scores
+    language: str = ENGLISH  # the stream's, when the gap was decided
 
 
 _VACANT = Slot(Word(""))
