@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 # "cutting" options also serve `eval` and `bench`, which make their own streams.
 Group = Literal["cutting", "stream"]
+_MODEL_HELP = "en, en-open, large, multi, paper or a model file.  [default: en for English, else multi]"
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,13 @@ def _flag(default: T, group: Group, help: str, **details: Any) -> T:
 class Options:
     """docs/command-line.md and docs/python.md describe each."""
 
-    model: "str | os.PathLike[str] | Model" = field(
-        default="en",
+    model: "str | os.PathLike[str] | Model | None" = field(
+        default=None,
         kw_only=False,
-        metadata={"flag": Flag("cutting", "en, en-open, large, paper or a model file.", metavar="NAME")},
+        metadata={"flag": Flag("cutting", _MODEL_HELP, metavar="NAME", kind=str)},
+    )
+    language: str | None = _flag(
+        None, "cutting", "Such as de or pt-BR.  [default: told from each stream's words]", metavar="CODE", kind=str
     )
     window: int | None = _flag(
         None, "cutting", "Decide once W/2 further words are in.  [default: the model's, 6]", metavar="W", kind=int

@@ -17,6 +17,7 @@ from streamseg.events import Event, Segment, Update, Word
 from streamseg.fragments import BOM, last_blank, unfinished, word_spans
 from streamseg.inputs.formats.native import text_updates
 from streamseg.inputs.words import check_length, tidy, words_in
+from streamseg.languages.choice import settings_for
 from streamseg.limits import MAX_NAME_CHARS, MAX_TIME, MAX_WORD_CHARS
 from streamseg.models import load_model
 from streamseg.models.base import Model
@@ -25,7 +26,7 @@ from streamseg.writing.spacing import has_unspaced
 
 P = ParamSpec("P")
 R = TypeVar("R")
-ModelSource = str | os.PathLike[str] | Model
+ModelSource = str | os.PathLike[str] | Model | None  # None: each stream's language decides
 _TEXT_OPTIONS = {
     field.name for field in fields(Options) if "flag" in field.metadata and field.metadata["flag"].group == "cutting"
 }
@@ -47,8 +48,8 @@ class Segmenter:
     """
 
     @takes_options(Options)
-    def __init__(self, model: ModelSource = "en", **options: Any) -> None:
-        self._start(Settings(load_model(model), Options(model, **options)), [])
+    def __init__(self, model: ModelSource = None, **options: Any) -> None:
+        self._start(settings_for(Options(model, **options)), [])
         self._clock_offset = 0.0  # the caller's clock minus the monotonic one
         self._ticked = False
 
@@ -187,9 +188,10 @@ class Segmenter:
 
     def __getstate__(self) -> dict[str, Any]:
         """The model goes by its name or path, so each process loads it once."""
-        engine, settings = self._engine, self._engine.settings
+        engine, options = self._engine, self._engine.settings.options
+        model = None if options.model is None else load_model(options.model)
         return {
-            "options": replace(settings.options, model=settings.model.source or settings.model),
+            "options": replace(options, model=model and (model.source or model)),
             "sources": [bytes(engine.save(source)) for source in engine.sources.values()],
             "unread": (self._unread, self._touches),
             "late_revisions": self.late_revisions,
@@ -197,20 +199,20 @@ class Segmenter:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._clock_offset, self._ticked = 0.0, False
-        self._start(Settings(load_model(state["options"].model), state["options"]), state["sources"])
+        self._start(settings_for(state["options"]), state["sources"])
         self._engine.tally.late_revisions = state["late_revisions"]
         unread, self._touches = state["unread"]
         self.write(unread)
 
 
 @takes_options(Options)
-def split(text: str, model: ModelSource = "en", **options: Any) -> list[str]:
+def split(text: str, model: ModelSource = None, **options: Any) -> list[str]:
     """The segments of a finished text. A blank line ends a turn."""
     return [segment.text for segment in _segments(text, model, options)]
 
 
 @takes_options(Options)
-def spans(text: str, model: ModelSource = "en", **options: Any) -> list[tuple[int, int]]:
+def spans(text: str, model: ModelSource = None, **options: Any) -> list[tuple[int, int]]:
     """Where in the text each of the segments that `split` gives starts and ends."""
     segments, words = _segments(text, model, options), list(word_spans(text))
     return [(words[segment.first][0], words[segment.last][1]) for segment in segments]

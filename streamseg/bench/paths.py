@@ -60,9 +60,9 @@ def command(settings: Settings, *arguments: str) -> list[str]:
     flags = []
     for field in fields(Options):
         value = getattr(settings.options, field.name)
-        if field.name != "model" and "flag" in field.metadata and value != field.default:
+        if "flag" in field.metadata and value != field.default:
             flags += ["--" + field.name.replace("_", "-")] + [str(value)] * (value is not True)
-    return [sys.executable, "-m", "streamseg", *arguments, "--model", settings.model.name, *flags]
+    return [sys.executable, "-m", "streamseg", *arguments, *flags]
 
 
 def path_row(
@@ -90,17 +90,15 @@ def measure_paths(settings: Settings, load: Load, broker: str | None) -> list[Ro
 
 
 def _library(settings: Settings, load: Load) -> Row:
-    options: dict[str, Any] = {
-        field.name: getattr(settings.options, field.name) for field in fields(Options) if field.name != "model"
-    }
+    options: dict[str, Any] = {field.name: getattr(settings.options, field.name) for field in fields(Options)}
     with_decisions: dict[str, Any] = options | {"decisions": True}
-    segmenter = Segmenter(settings.model, **with_decisions)
+    segmenter = Segmenter(**with_decisions)
     words, due, decided = load.paced_words(), [], {}
     for word, at in zip(words, load.schedule(len(words), spin=True), strict=True):
         events, now = segmenter.push(word), perf_counter()
         due.append(at)
         decided.update({event.word: now for event in events if isinstance(event, Decision)})
-    push, words = Segmenter(settings.model, **options).push, sample_words(load.words)
+    push, words = Segmenter(**options).push, sample_words(load.words)
     began = perf_counter()
     for word in words:
         push(word)

@@ -1,7 +1,7 @@
 """Replays a recogniser's messages on a simulated clock, to measure how long clauses wait."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from streamseg.bench.table import Row, percentiles
@@ -71,7 +71,7 @@ def compare_delays(paths: list[Path], settings: Settings) -> list[Row]:
     """From a segment's last word to its emission, with partials and when waiting for finals."""
     captures, rows = [read_capture(path, settings) for path in paths], []
     for name, finals_only in (("with partials", False), ("finals only", True)):
-        mode = Settings(settings.model, replace(settings.options, finals_only=finals_only))
+        mode = settings.changed(finals_only=finals_only)
         emissions = [emission for capture in captures for emission in replay(capture, mode)]
         seconds = [
             max(0, emission.at - emission.segment.end) for emission in emissions if emission.segment.end is not None

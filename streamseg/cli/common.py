@@ -61,9 +61,8 @@ stream_options = together(
 )
 
 
-def make_settings(model: str, output: str | None = "text", **options: Any) -> "Settings":
-    from streamseg.core.settings import Settings
-    from streamseg.models import load_model
+def make_settings(model: str | None, output: str | None = "text", **options: Any) -> "Settings":
+    from streamseg.languages.choice import settings_for
 
     structured = output in (None, "jsonl", "msgpack")
     for name in ("decisions", "interim"):
@@ -73,7 +72,7 @@ def make_settings(model: str, output: str | None = "text", **options: Any) -> "S
         options |= {"details": True, "corrections": False, "drop_fillers": options["drop_fillers"] is not False}
     if output == "csv":  # nor can a row
         options["corrections"] = False
-    return Settings(load_model(model), Options(model, turn_ends=structured, **options))
+    return settings_for(Options(model, turn_ends=structured, **options))
 
 
 def complain(message: str) -> None:

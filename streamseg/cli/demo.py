@@ -13,7 +13,7 @@ from streamseg.cli.common import EXISTING_FILE, cutting_options, make_settings, 
 @click.command()
 @model_option
 @click.option("--speed", type=click.FloatRange(0.1, 100), default=1.0, help="Times the speaking pace.")
-def demo(model: str, speed: float) -> None:
+def demo(model: str | None, speed: float) -> None:
     """Plays a conversation through a broker of its own."""
     import asyncio
 

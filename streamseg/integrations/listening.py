@@ -71,10 +71,10 @@ def check_probability(threshold: float) -> float:
     return threshold
 
 
-def finished(model: Model, turn: str) -> float:
+def finished(model: Model | None, turn: str) -> float:
     """The probability that a turn is over after this text."""
     segmenter = Segmenter(model)
     segmenter.feed({"words": split_words(turn[-LAST_CHARS:])[-LAST_WORDS:]})
     if (probability := segmenter.finished) is None:
-        raise OptionError(f"model {model.name} cannot tell whether a speaker has finished; use en")
+        raise OptionError(f"model {model and model.name} cannot tell whether a speaker has finished; use en")
     return probability

@@ -12,25 +12,28 @@ from streamseg.segmenter import ModelSource, Segmenter
 
 
 class BackgroundModel:
-    """Starts loading at once, on a thread. It needs no loop, so it can be made before there is one."""
+    """Starts loading at once, on a thread. It needs no loop, so it can be made before there is one.
+
+    With no source it readies the English model and gives None, so that each stream's language still decides.
+    """
 
     def __init__(self, source: ModelSource) -> None:
         thread = ThreadPoolExecutor(1, "streamseg-load")
         self._loading = thread.submit(_load_and_warm, source)
         thread.shutdown(wait=False)
 
-    async def ready(self) -> Model:
+    async def ready(self) -> Model | None:
         if not self._loading.done():
             await asyncio.shield(asyncio.wrap_future(self._loading))  # one waiter's cancellation must spare the rest
         return self.wait()
 
-    def wait(self) -> Model:
+    def wait(self) -> Model | None:
         return self._loading.result()
 
 
-def _load_and_warm(source: ModelSource) -> Model:
+def _load_and_warm(source: ModelSource) -> Model | None:
     """Kernels compile on first use, which takes far longer than reading the file."""
-    model = load_model(source)
+    model = None if source is None else load_model(source)
     segmenter = Segmenter(model)
     for final in (False, True):
         segmenter.feed({"text": "so i called her and she said that it was fine", "final": final})

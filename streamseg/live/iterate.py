@@ -8,13 +8,12 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-from streamseg.core.settings import Settings
 from streamseg.engine import Engine
 from streamseg.events import Event, Update, Word
 from streamseg.inputs.words import tidy
+from streamseg.languages.choice import settings_for
 from streamseg.limits import MAX_WORD_CHARS
 from streamseg.live.driver import Driver
-from streamseg.models import load_model
 from streamseg.options import Options
 from streamseg.segmenter import ModelSource, takes_options
 from streamseg.writing.spacing import has_unspaced
@@ -26,13 +25,13 @@ _DONE: Any = object()
 
 @takes_options(Options)
 async def segment_stream(
-    words: Iterable[Item] | AsyncIterable[Item], model: ModelSource = "en", **options: Any
+    words: Iterable[Item] | AsyncIterable[Item], model: ModelSource = None, **options: Any
 ) -> AsyncGenerator[Event, None]:
     """Yields segments as they are decided. The source is read only as fast as they are taken.
 
     If the source fails or sends a bad message, the words so far come out before the error is raised.
     """
-    feeder = _Feeder(Engine(Settings(load_model(model), Options(model, **options))))
+    feeder = _Feeder(Engine(settings_for(Options(model, **options))))
     reading = asyncio.create_task(feeder.read(words))
     try:
         while events := await feeder.next_events(reading):

@@ -1,6 +1,6 @@
 """Scores a model on a corpus, through the same streaming core that users run."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,7 @@ class Outcome:
     scores: NDArray[np.float64]
     waits: NDArray[np.int64]  # for a cut, how many more words were in when it came out
     delays: NDArray[np.float64]  # the same in seconds since its word ended, if the timers ran
+    settings: Settings | None = None  # those of the language that the corpus ended in
 
     @property
     def mean_wait(self) -> float:
@@ -92,7 +93,7 @@ def score(
     ends, inner = truth(turns)
     cuts, waits, (scores, delays) = np.zeros(len(ends), bool), np.zeros(len(ends), np.int64), np.zeros((2, len(ends)))
     events: list[Event] = []
-    stream = Stream(Settings(settings.model, replace(settings.options, decisions=True)), Origin(""), events, Tally())
+    stream = Stream(settings.changed(decisions=True), Origin(""), events, Tally())
     arrivals: list[float] = []
 
     def record(now: float) -> None:
@@ -114,7 +115,7 @@ def score(
             record(arrivals[-1])
         stream.end_turn()
         record(arrivals[-1])
-    return Outcome(ends, inner, cuts, scores, waits, delays)
+    return Outcome(ends, inner, cuts, scores, waits, delays, stream.cutter.settings)
 
 
 def as_written(turns: list[Turn]) -> list[Turn]:

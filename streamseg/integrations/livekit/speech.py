@@ -25,7 +25,7 @@ _IS_FINAL = {
 
 
 async def segment_speech(
-    speech: AsyncIterable[stt.SpeechEvent], model: ModelSource = "en", *, stt_turns: bool = False, **options: Any
+    speech: AsyncIterable[stt.SpeechEvent], model: ModelSource = None, *, stt_turns: bool = False, **options: Any
 ) -> AsyncGenerator[Event, None]:
     """Yields the clauses of an STT stream. `END_OF_SPEECH` may be a mere pause, and ends the turn with `stt_turns`."""
     listener = Listener(model, options)
@@ -50,7 +50,7 @@ async def segment_speech(
 async def with_clauses(
     speech: AsyncIterable[stt.SpeechEvent],
     on_clause: Callable[[Event], object],
-    model: ModelSource = "en",
+    model: ModelSource = None,
     **options: Any,
 ) -> AsyncGenerator[stt.SpeechEvent, None]:
     """For an agent's `stt_node`: passes the speech on, and gives `on_clause` the events of `segment_speech`."""

@@ -16,7 +16,7 @@ from streamseg.segmenter import ModelSource, Segmenter
 class SentenceTokenizer(tokenize.SentenceTokenizer):
     """Cuts a reply for a TTS. With `retain_format`, each piece keeps the white space before it."""
 
-    def __init__(self, model: ModelSource = "en", *, retain_format: bool = False, **options: Any) -> None:
+    def __init__(self, model: ModelSource = None, *, retain_format: bool = False, **options: Any) -> None:
         refuse(options, "SentenceTokenizer", "punctuate", "drop_fillers", "interim", "decisions", "turn_ends")
         self._model, self._retain_format = BackgroundModel(model), retain_format
         self._options: dict[str, Any] = {"unit": "sentence"} | options

@@ -7,6 +7,7 @@ from livekit.agents import LanguageCode, llm
 
 from streamseg.integrations.listening import check_probability, finished
 from streamseg.integrations.loading import BackgroundModel
+from streamseg.languages.codes import ENGLISH, LANGUAGES
 from streamseg.models.base import Model
 from streamseg.segmenter import ModelSource
 
@@ -15,11 +16,13 @@ class TurnDetector:
     """Makes a session wait its `max_delay`, rather than its `min_delay`, while the user's words look unfinished."""
 
     def __init__(
-        self, model: ModelSource = "en", *, threshold: float = 0.5, languages: Collection[str] = ("en",)
+        self, model: ModelSource = None, *, threshold: float = 0.5, languages: Collection[str] | None = None
     ) -> None:
         self._threshold = check_probability(threshold)
+        if languages is None:
+            languages = LANGUAGES[:-1] if model in (None, "multi") else [ENGLISH]
         self._languages = {LanguageCode(language).language for language in languages}
-        self._name = model.name if isinstance(model, Model) else str(model)
+        self._name = model.name if isinstance(model, Model) else str(model or "auto")
         self._model = BackgroundModel(model)
 
     @property

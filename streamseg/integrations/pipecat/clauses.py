@@ -45,7 +45,7 @@ class ClauseProcessor(Running, FrameProcessor):
     An interruption drops none of them: it stops the bot, and is often caused by the very words that are open here.
     """
 
-    def __init__(self, model: ModelSource = "en", *, name: str | None = None, **options: Any) -> None:
+    def __init__(self, model: ModelSource = None, *, name: str | None = None, **options: Any) -> None:
         refuse(options, "ClauseProcessor", "interim", "decisions", "turn_ends")
         # Direct mode has no queue, from which an interruption would drop transcriptions.
         super().__init__(name=name, enable_direct_mode=True)

@@ -41,7 +41,7 @@ class FinishedUserTurnStopStrategy(Running, BaseUserTurnStopStrategy):
 
     def __init__(
         self,
-        model: ModelSource = "en",
+        model: ModelSource = None,
         *,
         threshold: float = 0.5,
         min_delay: float = 0.5,
