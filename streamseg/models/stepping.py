@@ -117,12 +117,9 @@ class SteppingContext(Context):
         checkpoints = self._checkpoints
         while words > len(checkpoints[-1].words):
             words -= len(checkpoints.pop().words)
-        checkpoint = checkpoints[-1]
-        del checkpoint.words[len(checkpoint.words) - words :]
-        self._return_to(checkpoint)
-        for word in checkpoint.words:
-            self.append(word)
-        self._checkpoints = checkpoints
+        latest = checkpoints[-1].words
+        del latest[len(latest) - words :]
+        self._replay(checkpoints)
 
     def pad(self) -> Scores:
         self._model.step(self.state, self._row, END)
@@ -135,19 +132,26 @@ class SteppingContext(Context):
         self.previous, self._checkpoints = None, []
 
     def save(self) -> bytes:
-        return _encode([*self._checkpoints, self._checkpoint()])
+        return _encode(self._checkpoints or [self._checkpoint()])
 
     def load(self, saved: bytes) -> None:
-        *self._checkpoints, now = msgspec.msgpack.decode(saved, type=list[Checkpoint])
-        self._return_to(now)
+        checkpoints = msgspec.msgpack.decode(saved, type=list[Checkpoint])
+        self._replay(checkpoints)
+        if not checkpoints[-1].words:
+            checkpoints.pop()
 
     def _checkpoint(self) -> Checkpoint:
         return Checkpoint(self.state.tobytes(), self._row.tobytes(), self.previous, [])
 
-    def _return_to(self, checkpoint: Checkpoint) -> None:
+    def _replay(self, checkpoints: list[Checkpoint]) -> None:
+        """Returns to the last checkpoint, and reads its words again."""
+        checkpoint = checkpoints[-1]
         self.state.data.cast("B")[:] = checkpoint.state
         self._row.data.cast("B")[:] = checkpoint.row
         self.previous = checkpoint.previous
+        for word in checkpoint.words:
+            self.append(word)
+        self._checkpoints = checkpoints
 
 
 _encode = msgspec.msgpack.Encoder().encode

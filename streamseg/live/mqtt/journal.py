@@ -26,7 +26,9 @@ from streamseg.live.mqtt.repeats import PACKET_IDS, Sequence
 VERSION = 2
 APPLICATION_ID = 0x53534547  # "SSEG"
 FILE_NAME = "journal.sqlite"
-WAL_PAGES = 1000  # once it has this many, SQLite writes its write-ahead log again from the start
+# Once its write-ahead log has this many pages, SQLite syncs it and starts it again. Every stream waits meanwhile,
+# about 10 ms; with SQLite's own 1,000 pages it is 40 ms.
+WAL_PAGES = 250
 
 Table = Literal["sources", "log", "packets", "waiting", "slices", "aside", "facts"]
 T = TypeVar("T")

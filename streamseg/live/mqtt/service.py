@@ -34,6 +34,7 @@ FIRST_BACKOFF, LONGEST_BACKOFF = 0.1, 5.0
 KEEPALIVE_SECONDS = 10  # the least that mosquitto can be set to demand
 LOOK_SECONDS, QUIET_SECONDS, LONGEST_CATCH_UP = 0.1, 0.5, 60.0
 GOODBYE_SECONDS = 5.0
+YOUNG_OBJECTS = 10_000  # before a collection; at Python's 700, full ones come often enough to show in the delays
 # Under load from many streams, a short nap lets messages gather: a batch costs little more than one message.
 NAP_SECONDS, NAP_ABOVE_STREAMS, NAP_ABOVE_PER_ROUND, NAP_BELOW_BATCH = 0.003, 50, 20, 16
 
@@ -308,6 +309,7 @@ def serve_until_signal(settings: Settings, config: Config, metrics_address: tupl
             await task
 
     gc.freeze()  # a collection would otherwise walk all of numba, and stall every stream
+    gc.set_threshold(YOUNG_OBJECTS)
     # paho needs the selector loop, which is not the default on Windows.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
         runner.run(main())
