@@ -15,6 +15,13 @@ def test_a_stray_full_stop_does_not_cut(text):
     assert split(text) == [text]
 
 
+def test_the_last_words_of_a_punctuated_sentence_stay_with_it(monkeypatch):
+    texts = ["Thanks. It's about politics in general I think.", "Good. We were running in Texas right."]
+    assert [len(split(text)) for text in texts] == [2, 2]
+    monkeypatch.setattr(cutter, "TAIL_ODDS", 1.0)
+    assert 3 in [len(split(text)) for text in texts]
+
+
 def test_a_sentence_mark_is_honoured_unless_ignored():
     text = "I bought some milk. From the corner shop."
     assert split(text) == ["I bought some milk.", "From the corner shop."]

@@ -29,6 +29,7 @@ from streamseg.writing.spacing import size_of
 
 DANGLING = 0.25  # below this `finished` score, as after "i would like to", a long silence counts as a short one
 MARKED_WORDS = 60  # for which a cut at a sentence mark shows that the stream marks its sentences
+TAIL_WORDS, TAIL_ODDS = 2, 0.25  # so few words at a sentence's end, with no comma before them, are seldom a clause
 SHORTEST_RUN = 6  # fewer words than this are quicker one by one
 LONGEST_RUN = 256
 
@@ -224,6 +225,8 @@ class Cutter:
         if not cut and score > settings.thresholds.usual:
             if settings.expects_mark(slot.word) and self._follows_marked_cut(gap):
                 score = _with_odds(score, 1 / settings.thresholds.mark_odds)
+            elif plain and settings.spares_tails and self._leaves_tail(gap, newest):
+                score = _with_odds(score, TAIL_ODDS)
             cut = "model" if score > settings.thresholds.usual else None
         if self.options.punctuate:
             mark_word(slot, settings, scores, back, silence, "unit" if cut else None)
@@ -246,6 +249,11 @@ class Cutter:
 
     def _follows_marked_cut(self, gap: int) -> bool:
         return gap < self.punctuated_until or any(_is_marked_cut(self.window.at(i)) for i in range(self.released, gap))
+
+    def _leaves_tail(self, gap: int, newest: int) -> bool:
+        """Whether the sentence's own mark comes within the next few words, and no other mark before it."""
+        texts = (self.window.at(at).word.text for at in range(gap + 1, min(gap + TAIL_WORDS, newest) + 1))
+        return ends_sentence(next((text for text in texts if not text[-1].isalnum()), ""))
 
     def _breaks(self, scores: Scores, back: int, silence: float, score: float) -> tuple[float, float, float]:
         """The unit's own score stands in for any that the model lacks."""

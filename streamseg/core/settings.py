@@ -51,6 +51,7 @@ class Settings:
         self.thresholds = structs.replace(own, usual=usual, **{name: max(usual, getattr(own, name)) for name in early})
         self.eager_bars = [usual + share * (self.thresholds.eager - usual) for share in _EAGER_SHARES]
         self.sentence_threshold = usual if unit == "sentence" else thresholds.get("sentence", own).usual
+        self.spares_tails = unit == "clause" and model.reads_marks and not options.ignore_punctuation
         patience = EAGER_PATIENCE if options.eager else PATIENCE
         self.silences = [tenths / 10 for tenths in range(round(10 * SHORTEST_SILENCE), round(10 * patience) + 1)]
         self.writer = Writer(model.spellings, language, heeds_marks=not options.ignore_punctuation)
