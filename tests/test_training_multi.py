@@ -1,7 +1,12 @@
 """The parts of the recipe for `multi` that need no pretrained model."""
 
+import random
+
 import numpy as np
 import pytest
+from helpers import run
+
+from streamseg import split
 
 torch = pytest.importorskip("torch")
 
@@ -45,6 +50,22 @@ def test_a_primed_network_learns_and_exports_the_sum_of_its_parts(french, tmp_pa
     context = RecurrentModel(network.export(OUTPUTS, True)).open()
     scores = [context.append(Word(word)).gap("sentence", 1) for word in read_turns(french, "clause")[0].words]
     assert np.argmax(scores[1:]) == 10  # after "lui"
+
+
+def test_a_new_language_starts_from_multi(tmp_path):
+    rng = random.Random(0)
+
+    def clause():
+        return " ".join(["kiu", *rng.choices(["hundo", "ŝipo", "ĝardeno", "ĉevalo"], k=rng.randint(3, 6)), "estas"])
+
+    text = " ".join(f"{clause().capitalize()}, {clause().replace('kiu', 'sed')} ĉi." for _ in range(200))
+    (tmp_path / "text.txt").write_text(text, "utf-8")
+    assert "multi before" in run("train", tmp_path / "text.txt", "--out", tmp_path / "new.ssm").stdout.decode()
+    said = "kiu ŝipo hundo ŝipo estas sed hundo ĉevalo ŝipo estas ĉi kiu hundo ĝardeno hundo estas"
+    assert split(said, tmp_path / "new.ssm", unit="clause", punctuate=True)[:2] == [
+        "Kiu ŝipo hundo ŝipo estas,",
+        "sed hundo ĉevalo ŝipo estas ĉi.",
+    ]
 
 
 def test_evidence_points_to_the_language_that_has_the_word():

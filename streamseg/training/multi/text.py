@@ -7,7 +7,7 @@ import numpy as np
 from streamseg.events import Unit
 from streamseg.training.corpus import Turn
 from streamseg.training.documents import read_bytes
-from streamseg.training.recurrent.data import LABELS, UNIT_COLUMNS, Array, Table, Use
+from streamseg.training.recurrent.data import LABELS, UNIT_COLUMNS, Table, Use
 from streamseg.training.recurrent.text import CLAUSE, COMMA, QUESTION, SENTENCE
 from streamseg.writing.marks import LONE, Ending, read_form, split_word
 from streamseg.writing.spacing import has_unspaced, split_words
@@ -28,13 +28,30 @@ def read_table(path: Path, use: Use) -> Table:
         else:
             turn_stops.append(len(spelling))
     endings = np.array([read_form(text).ending for text in numbers], np.int8)[spelling]
-    unspaced = np.mean(np.array(list(map(has_unspaced, numbers)))[spelling]) > 0.5
-    shortest = SHORTEST_UNSPACED_CLAUSE if unspaced else SHORTEST_CLAUSE
-    labels = label_from_marks(endings, np.array(sentence_stops), shortest)
+    ends_sentence = np.zeros(len(endings), bool)
+    ends_sentence[np.array(sentence_stops) - 1] = True
+    labels = np.full((len(endings), LABELS), np.nan, np.float16)
+    labels[:, SENTENCE], labels[:, QUESTION] = ends_sentence, ends_sentence & (endings == Ending.QUESTION)
+    labels[:, COMMA] = np.isin(endings, _PAUSES) & ~ends_sentence
     sizes = np.diff(np.unique([0, *turn_stops]))
     untimed = np.broadcast_to(np.float32("nan"), len(spelling))
     sides = np.zeros(len(sizes), np.int64)
-    return Table(use, list(numbers), np.array(spelling, np.int32), True, sizes, sides, untimed, untimed, labels, labels)
+    table = Table(
+        use, list(numbers), np.array(spelling, np.int32), True, sizes, sides, untimed, untimed, labels, labels
+    )
+    label_clauses(table)
+    return table
+
+
+def label_clauses(table: Table) -> None:
+    """A clause ends with its sentence, or at a comma, colon or semicolon that has no other mark close by."""
+    labels = table.labels
+    is_unspaced = np.mean(np.array(list(map(has_unspaced, table.spellings)))[table.spelling]) > 0.5
+    marks = np.flatnonzero((labels[:, COMMA] == 1) | (labels[:, SENTENCE] == 1))
+    stretches = np.diff(marks, prepend=-1)  # the words up to each mark
+    is_long = stretches >= (SHORTEST_UNSPACED_CLAUSE if is_unspaced else SHORTEST_CLAUSE)
+    labels[:, CLAUSE] = labels[:, SENTENCE]
+    labels[marks[is_long & np.roll(is_long, -1)], CLAUSE] = 1
 
 
 def read_turns(path: Path, unit: Unit) -> list[Turn]:
@@ -59,17 +76,3 @@ def words_with_marks(line: str) -> list[str]:
         elif words and token not in "«(":
             words[-1] += token
     return words
-
-
-def label_from_marks(endings: Array, sentence_stops: Array, shortest_clause: int) -> Array:
-    """A clause ends with its sentence, or at a comma, colon or semicolon that has no other mark close by."""
-    ends_sentence = np.zeros(len(endings), bool)
-    ends_sentence[sentence_stops - 1] = True
-    pauses = np.isin(endings, _PAUSES) & ~ends_sentence
-    marks = np.flatnonzero(pauses | ends_sentence)
-    is_long = np.diff(marks, prepend=-1) >= shortest_clause  # the stretch that ends at each mark
-    labels = np.full((len(endings), LABELS), np.nan, np.float16)
-    labels[:, CLAUSE] = labels[:, SENTENCE] = ends_sentence
-    labels[marks[is_long & np.roll(is_long, -1)], CLAUSE] = 1
-    labels[:, COMMA], labels[:, QUESTION] = pauses, ends_sentence & (endings == Ending.QUESTION)
-    return labels

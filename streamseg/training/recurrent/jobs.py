@@ -15,6 +15,7 @@ from streamseg.models.recurrent import MAX_VOCABULARY, RecurrentModel, Recurrent
 from streamseg.models.row import OUTPUTS
 from streamseg.training.calibration import calibrate_units
 from streamseg.training.corpus import Turn
+from streamseg.training.multi.text import label_clauses
 from streamseg.training.recurrent.data import Table, Use, commonest_words, tabulate
 from streamseg.training.recurrent.network import Network
 from streamseg.training.recurrent.recipes import Base, Recipe
@@ -26,6 +27,7 @@ from streamseg.writing.capitals import Spellings
 FRESH = Schedule(words=0, rows=32, rate=4e-3, dropout=0.3, forget=0.25)
 FINE_TUNING = Schedule(words=0, rows=16, rate=7e-4, decay=0.0, edge_boost=3)
 FRESH_PASSES, FINE_TUNING_PASSES, MOST_WORDS = 40, 8, 100_000_000
+LEAST_FOR_A_LANGUAGE = 120_000  # words read
 MARKS_SHOWN = 0.3  # of a user's punctuated text
 MERGE_ANCHOR = 0.85
 _STARTS_LIKE = {"small-clause": "clause", "finished": "sentence", "clause": "sentence", "sentence": "clause"}
@@ -81,6 +83,10 @@ def fine_tune(turns: list[Turn], dev: list[Turn], unit: Unit, base: str, run: Ru
     """Where the data has no labels, as for the other units, the base model is the teacher: it keeps its skill."""
     weights, table = read_weights(base), user_table(turns, unit)
     schedule = replace(FINE_TUNING, words=min(FINE_TUNING_PASSES * len(table.spelling), MOST_WORDS))
+    if weights.suffixes:  # the many-language model, which may have a whole language to learn
+        schedule = replace(schedule, words=max(schedule.words, LEAST_FOR_A_LANGUAGE))
+        if unit == "sentence" and table.use.punctuated:
+            label_clauses(table)
     network = _widen(weights, [table], run, MAX_VOCABULARY)
     tuned = _calibrated_on(_train(network, [table], schedule, run, [weights]), dev, unit)
     tuned.thresholds |= {other: levels for other, levels in weights.thresholds.items() if other != unit}

@@ -11,6 +11,7 @@ from streamseg.writing.capitals import ALWAYS, HABIT_EDGES, Spellings, listed_ke
 from streamseg.writing.marks import split_word
 
 MOST_SPELLINGS = 70_000
+LEAST_ROOM = 20_000  # for new ones, however many a model has already
 LEAST_COUNT = 2  # words met once stay off the list, and so teach the network what unlisted words are like
 LONGEST_SPELLING = 30
 _TYPICAL_SHARES = (np.nan, 0.0, 0.15, 0.6, 1.0)  # of capitals, for each habit
@@ -33,7 +34,7 @@ def list_spellings(tables: list[Table], known: list[str] | None = None, most: in
     lines = [line.split() for line in known or [""] * ALWAYS]
     taken = {word.lower() for line in lines for word in line}
     new = [key for key in forms if key not in taken and forms[key].total() >= LEAST_COUNT]
-    for key in sorted(new, key=lambda key: -forms[key].total())[: max(0, most - len(taken))]:
+    for key in sorted(new, key=lambda key: -forms[key].total())[: max(LEAST_ROOM, most - len(taken))]:
         habit = bisect(HABIT_EDGES, 1 - forms[key][key] / forms[key].total())
         usual = max(forms[key], key=lambda form: (form != key, forms[key][form]))
         lines[habit].append(usual if habit and _is_irregular(usual) else key)
