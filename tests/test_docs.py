@@ -56,9 +56,7 @@ def test_readme_mqtt(broker, peer, tmp_path):
     assert printed == shown
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", ROOT / "docs" / "python.md", ROOT / "docs" / "scripts.md"], ids=lambda path: path.name
-)
+@pytest.mark.parametrize("page", [page for page in PAGES if "```pycon" in page.read_text()], ids=lambda path: path.name)
 def test_python_examples(page):
     examples = "\n".join(re.findall(r"```pycon\n(.*?)```", page.read_text(), re.DOTALL))
     result = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(examples, {}, page.name, None, 0))
