@@ -23,8 +23,8 @@ import aiomqtt
 import psutil
 from common import machine, show
 
+from streamseg.bench.load import sample_words
 from streamseg.bench.mqtt import mosquitto
-from streamseg.bench.paths import sample_words
 from streamseg.bench.table import Row, percentiles
 
 WORDS_PER_SECOND, LOOKAHEAD = 3, 3

@@ -22,7 +22,7 @@ import psutil
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
-from streamseg.bench.paths import Load, command, path_row, sample_words
+from streamseg.bench.load import Load, command, path_row, sample_words
 from streamseg.bench.table import Row
 from streamseg.core.settings import Settings
 from streamseg.demo.broker import embedded_broker, free_port

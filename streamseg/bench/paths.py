@@ -7,83 +7,24 @@ percentiles. "Compute" is from the deciding word to the decision; "wait" is the 
 import asyncio
 import json
 import subprocess
-import sys
 import threading
-import time
-from collections.abc import Iterator
-from dataclasses import dataclass, fields
-from itertools import cycle, islice
+from dataclasses import fields
 from time import perf_counter
 from typing import Any
 
 import psutil
 
-from streamseg.bench.table import Row, percentiles
+from streamseg.bench.load import Load, command, path_row, sample_words
+from streamseg.bench.mqtt import measure_mqtt
+from streamseg.bench.table import Row
 from streamseg.core.settings import Settings
-from streamseg.demo import conversation
 from streamseg.errors import StreamsegError
 from streamseg.events import Decision
 from streamseg.options import Options
 from streamseg.segmenter import Segmenter
 
-SPEAKING_RATE = 2.5  # words a second, to put the lookahead in seconds
-
-
-@dataclass(frozen=True)
-class Load:
-    words: int
-    rate: int
-    seconds: float
-
-    def paced_words(self) -> list[str]:
-        return sample_words(max(20, round(self.rate * self.seconds)))
-
-    def schedule(self, count: int, spin: bool = False) -> Iterator[float]:
-        """Yields each word's due time, when it has come."""
-        start = perf_counter() + 0.01
-        for index in range(count):
-            due = start + index / self.rate
-            while (early := due - perf_counter()) > 0:
-                if not spin and early > 0.0003:
-                    time.sleep(early - 0.0002)
-                elif not spin:
-                    time.sleep(0)
-            yield due
-
-
-def sample_words(count: int) -> list[str]:
-    return list(islice(cycle([word for _, words in conversation() for word in words]), count))
-
-
-def command(settings: Settings, *arguments: str) -> list[str]:
-    """The command line that runs with these settings."""
-    flags = []
-    for field in fields(Options):
-        value = getattr(settings.options, field.name)
-        if "flag" in field.metadata and value != field.default:
-            flags += ["--" + field.name.replace("_", "-")] + [str(value)] * (value is not True)
-    return [sys.executable, "-m", "streamseg", *arguments, *flags]
-
-
-def path_row(
-    path: str, settings: Settings, due: list[float], decided: dict[int, float], speed: float, memory: int
-) -> Row:
-    """`decided` is when each word's decision came."""
-    lookahead = settings.lookahead
-    delays = [max(0, at - due[word + lookahead]) for word, at in decided.items() if word + lookahead < len(due)]
-    return {
-        "path": path,
-        **percentiles("compute_{}_ms", delays, 1000),
-        "wait_words": lookahead,
-        "wait_at_speaking_pace_ms": round(1000 * lookahead / SPEAKING_RATE),
-        "words_per_second": round(speed),
-        "memory_mb": round(memory / 1e6),
-    }
-
 
 def measure_paths(settings: Settings, load: Load, broker: str | None) -> list[Row]:
-    from streamseg.bench.mqtt import measure_mqtt
-
     if settings.options.eager:
         raise StreamsegError("--eager changes the wait and not the compute time; measure it with --replay")
     return [_library(settings, load), _pipe(settings, load), *asyncio.run(measure_mqtt(settings, load, broker))]

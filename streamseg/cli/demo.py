@@ -53,7 +53,8 @@ def bench(
 
         rows = compare_delays(list(replay), make_settings(**options))
     else:
-        from streamseg.bench.paths import Load, measure_paths
+        from streamseg.bench.load import Load
+        from streamseg.bench.paths import measure_paths
 
         rows = measure_paths(make_settings(**options), Load(words, rate, seconds), broker)
     click.echo(json.dumps(rows) if as_json else as_table(rows))
