@@ -4,9 +4,9 @@ from helpers import CLAUSES, fed, pushed, speech
 from numpy_paper import NumpyPaper, forward
 
 from streamseg.models import BUNDLED, file
-from streamseg.models import paper_kernel as kernel
 from streamseg.models.paper import Encoder, Encoding, PaperWeights, expand
 from streamseg.training.corpus import Turn
+from streamseg.training.paper import kernels
 from streamseg.training.paper.trainer import best_triggers, examples, trigger_scores
 
 WEIGHTS = file.read(BUNDLED["paper"]).parse(PaperWeights)
@@ -59,7 +59,7 @@ def test_backpropagation_passes_a_gradient_check():
     for _ in range(2):  # the second step has momentum
         before = [part.copy() for part in weights]
         expected = [-0.3 * slopes + 0.3 * step for slopes, step in zip(gradients(weights), steps, strict=True)]
-        kernel.backpropagate(*weights, *steps, window, np.ones(1, np.float32), np.float32(0.3), np.float32(0.3))
+        kernels.backpropagate(*weights, *steps, window, np.ones(1, np.float32), np.float32(0.3), np.float32(0.3))
         for now, then, change in zip(weights, before, expected, strict=True):
             np.testing.assert_allclose(now - then, change, rtol=1e-3, atol=2e-7)
 

@@ -1,4 +1,4 @@
-"""The network of Gavaldà, Zechner and Aist (1997), its training, and the tagger that feeds it.
+"""The network of Gavaldà, Zechner and Aist (1997), and the tagger that feeds it.
 
 Inputs are 0.9 or 0.1, so a window is given as the few `active` inputs that are 0.9 (-1 is none).
 
@@ -43,7 +43,7 @@ def dummy_state() -> Array:
 
 
 @helper
-def _tagger_rows(state: Array, word: int, suffix: int, words: int) -> tuple[int, int, int, int, int]:
+def tagger_rows(state: Array, word: int, suffix: int, words: int) -> tuple[int, int, int, int, int]:
     last_word = FIRST_WORD_ROW + words + state[WORD]
     return (
         state[TAG] + 0,
@@ -55,7 +55,7 @@ def _tagger_rows(state: Array, word: int, suffix: int, words: int) -> tuple[int,
 
 
 @helper
-def _best_tag(tagger: Array, rows: tuple[int, int, int, int, int]) -> int:
+def best_tag(tagger: Array, rows: tuple[int, int, int, int, int]) -> int:
     a, b, c, d, e = tagger[rows[0]], tagger[rows[1]], tagger[rows[2]], tagger[rows[3]], tagger[rows[4]]
     best = np.int32(-1 << 30)
     for tag in range(len(a)):  # the tag rides in the low bits, which lets the loop run in vector registers
@@ -64,31 +64,31 @@ def _best_tag(tagger: Array, rows: tuple[int, int, int, int, int]) -> int:
 
 
 @helper
-def _shift(values: Array, by: int) -> None:
+def shift(values: Array, by: int) -> None:
     for i in range(len(values) - 1, by - 1, -1):
         values[np.uint64(i)] = values[np.uint64(i - by)]
 
 
 @helper
-def _fields(token: int) -> tuple[int, int, int]:
+def token_fields(token: int) -> tuple[int, int, int]:
     return token & (1 << WORD_BITS) - 1, token >> WORD_BITS & SUFFIXES - 1, (token >> WORD_BITS + SUFFIX_BITS & 63) - 1
 
 
 @helper
-def _read(tagger: Array, inputs: Array, layout: Array, state: Array, code: int) -> None:
+def read_word(tagger: Array, inputs: Array, layout: Array, state: Array, code: int) -> None:
     """Slides the window over one word's tokens."""
-    _shift(state[SIZES_AT:], 1)
+    shift(state[SIZES_AT:], 1)
     state[SIZES_AT] = 0
     while code:
-        word, suffix, tag = _fields(code)
+        word, suffix, tag = token_fields(code)
         if tag < 0:
-            tag = _best_tag(tagger, _tagger_rows(state, word, suffix, len(inputs)))
+            tag = best_tag(tagger, tagger_rows(state, word, suffix, len(inputs)))
         repeated = False
         for at in range(0, 3 * TOKEN_SIZE, TOKEN_SIZE):
             repeated |= state[at + WORD] == word and state[at + SUFFIX] == suffix
         # "off and on", "trip and fall": the same tag on both sides.
         phrasal = state[WORD] == layout[AND_WORD] and state[TOKEN_SIZE + TAG] == tag + 1
-        _shift(state[:SIZES_AT], TOKEN_SIZE)
+        shift(state[:SIZES_AT], TOKEN_SIZE)
         state[0], state[1] = tag if layout[USES_TAGS] else -1, inputs[word]
         state[2], state[3] = layout[REPEAT_INPUT] if repeated else -1, layout[AND_INPUT] if phrasal else -1
         state[TAG], state[WORD], state[SUFFIX] = tag + 1, word, suffix
@@ -97,7 +97,7 @@ def _read(tagger: Array, inputs: Array, layout: Array, state: Array, code: int) 
 
 
 @helper
-def _window(layout: Array, state: Array, back: int, active: Array) -> None:
+def fill_window(layout: Array, state: Array, back: int, active: Array) -> None:
     """The active inputs for the gap `back` words ago. Blocks past the newest token are dummies."""
     age = layout[WINDOW] // 2 - 1
     for word in range(back):
@@ -109,44 +109,44 @@ def _window(layout: Array, state: Array, back: int, active: Array) -> None:
 
 
 @helper
-def _sigmoid(x: Any) -> Any:
+def sigmoid(x: Any) -> Any:
     return np.float32(1) / (np.float32(1) + np.exp(-x))
 
 
 @helper
-def _rest(hidden: Array, resting: Array) -> None:
+def sum_at_rest(hidden: Array, resting: Array) -> None:
     """Each hidden unit's sum when every input is off."""
     for unit in range(len(hidden)):
         resting[unit] = hidden[unit, -1] + np.float32(OFF) * hidden[unit, :-1].sum()
 
 
 @helper
-def _unit(weights: Array, resting: Any, active: Array) -> Any:
+def hidden_unit(weights: Array, resting: Any, active: Array) -> Any:
     total = np.float32(0)
     for i in active:
         if i >= 0:
             total += weights[i]
-    return _sigmoid(resting + np.float32(ON - OFF) * total)
+    return sigmoid(resting + np.float32(ON - OFF) * total)
 
 
 @helper
-def _forward(hidden: Array, resting: Array, output: Array, active: Array) -> Any:
+def forward(hidden: Array, resting: Array, output: Array, active: Array) -> Any:
     total = output[-1]
     for unit in range(len(hidden)):
-        total += output[unit] * _unit(hidden[unit], resting[unit], active)
-    return _sigmoid(total)
+        total += output[unit] * hidden_unit(hidden[unit], resting[unit], active)
+    return sigmoid(total)
 
 
-_READER = "int16[:, ::1], int16[::1], int64[::1]"
-_NETWORK = "float32[:, ::1], float32[::1]"
+READER = "int16[:, ::1], int16[::1], int64[::1]"
+NETWORK = "float32[:, ::1], float32[::1]"
 
 
 @kernel("void(float32[:, ::1], float32[::1])")
 def rest(hidden: Array, resting: Array) -> None:
-    _rest(hidden, resting)
+    sum_at_rest(hidden, resting)
 
 
-@kernel(f"void({_READER}, {_NETWORK}, int16[::1], float32[::1], int64)")
+@kernel(f"void({READER}, {NETWORK}, int16[::1], float32[::1], int64)")
 def step(
     tagger: Array, inputs: Array, layout: Array, hidden: Array, units: Array, state: Array, row: Array, code: int
 ) -> None:
@@ -154,16 +154,16 @@ def step(
     half, active = layout[WINDOW] // 2, np.empty(layout[WINDOW] * ACTIVE, np.int32)
     resting, output = units[: len(hidden)], units[len(hidden) :]
     if code:
-        _read(tagger, inputs, layout, state, code)
-        _window(layout, state, half, active)
-        row[half] = _forward(hidden, resting, output, active)
+        read_word(tagger, inputs, layout, state, code)
+        fill_window(layout, state, half, active)
+        row[half] = forward(hidden, resting, output, active)
     else:
         for back in range(1, half):
-            _window(layout, state, back, active)
-            row[back + 1] = _forward(hidden, resting, output, active)
+            fill_window(layout, state, back, active)
+            row[back + 1] = forward(hidden, resting, output, active)
 
 
-@kernel(f"void({_READER}, {_NETWORK}, int16[::1], float32[::1], int64[::1], int64[::1])")
+@kernel(f"void({READER}, {NETWORK}, int16[::1], float32[::1], int64[::1], int64[::1])")
 def run(
     tagger: Array,
     inputs: Array,
@@ -182,87 +182,3 @@ def run(
         for i in range(first, first + count):
             step(tagger, inputs, layout, hidden, units, state, rows[i * row_size : (i + 1) * row_size], codes[i])
         first += count
-
-
-# Training. These compile on first use: only trainers call them.
-
-
-@kernel(None)
-def turn_windows(
-    tagger: Array, inputs: Array, layout: Array, state: Array, codes: Array, windows: Array, tags: Array
-) -> None:
-    """Fills one window for each inner gap of a turn, and the tag of each word's last token."""
-    half = layout[WINDOW] // 2
-    for i in range(len(codes)):
-        _read(tagger, inputs, layout, state, codes[i])
-        tags[i] = state[TAG] - 1
-        if i >= half:
-            _window(layout, state, half, windows[i - half])
-    for back in range(1, min(half, len(codes))):
-        _window(layout, state, back, windows[len(codes) - 1 - back])
-
-
-@kernel(None)
-def predict(hidden: Array, output: Array, windows: Array) -> Array:
-    resting, scores = np.empty(len(hidden), np.float32), np.empty(len(windows), np.float32)
-    _rest(hidden, resting)
-    for i in range(len(windows)):
-        scores[i] = _forward(hidden, resting, output, windows[i])
-    return scores
-
-
-@kernel(None)
-def backpropagate(
-    hidden: Array,
-    output: Array,
-    hidden_step: Array,
-    output_step: Array,
-    windows: Array,
-    targets: Array,
-    rate: Any,
-    momentum: Any,
-) -> None:
-    """One pass of online gradient descent on half the squared error. The steps carry the momentum."""
-    one, units = np.float32(1), len(hidden)
-    resting, activity, x = np.empty(units, np.float32), np.ones(units + 1, np.float32), np.empty_like(hidden[0])
-    for sample in range(len(windows)):
-        active = windows[sample]
-        x[:], x[-1] = OFF, one
-        for i in active:
-            if i >= 0:
-                x[i] = ON
-        _rest(hidden, resting)
-        total = output[-1]
-        for unit in range(units):
-            activity[unit] = _unit(hidden[unit], resting[unit], active)
-            total += output[unit] * activity[unit]
-        score = _sigmoid(total)
-        error = rate * (targets[sample] - score) * score * (one - score)
-        for unit in range(units):
-            blame = error * output[unit] * activity[unit] * (one - activity[unit])
-            weights, steps = hidden[unit], hidden_step[unit]
-            for i in range(len(x)):
-                steps[i] = blame * x[i] + momentum * steps[i]
-                weights[i] += steps[i]
-        for unit in range(units + 1):
-            output_step[unit] = error * activity[unit] + momentum * output_step[unit]
-            output[unit] += output_step[unit]
-
-
-@kernel(None)
-def train_tagger(tagger: Array, totals: Array, state: Array, tokens: Array, seen: int) -> None:
-    """One averaged-perceptron pass over a turn. `totals` sums each change times the tokens seen before it."""
-    words = (len(tagger) - FIRST_WORD_ROW) // 2
-    for token in tokens:
-        word, suffix, tag = _fields(token)
-        rows = _tagger_rows(state, word, suffix, words)
-        guess = _best_tag(tagger, rows)
-        if guess != tag:
-            for row in rows:
-                tagger[row, tag] += 1
-                tagger[row, guess] -= 1
-                totals[row, tag] += seen
-                totals[row, guess] -= seen
-        _shift(state[:SIZES_AT], TOKEN_SIZE)
-        state[TAG], state[WORD] = guess + 1, word
-        seen += 1

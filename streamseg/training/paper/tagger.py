@@ -9,6 +9,7 @@ from streamseg.models import paper_kernel as kernel
 from streamseg.models.file import Array
 from streamseg.models.paper import FIRST_WORD_ID, MAX_VOCABULARY, Encoder, Encoding, Tagger, expand
 from streamseg.training.corpus import Turn
+from streamseg.training.paper import kernels
 
 EPOCHS = 8
 WEIGHT_STEPS = 100  # int16 steps per unit of an averaged weight
@@ -37,7 +38,7 @@ def train_tagger(turns: list[Turn], seed: int = 0) -> Tagger:
     totals, seen, random = np.zeros(weights.shape), 0, np.random.default_rng(seed)
     for _ in range(EPOCHS):
         for index in random.permutation(len(coded)):
-            kernel.train_tagger(weights, totals, kernel.dummy_state(), coded[index], seen)
+            kernels.train_tagger(weights, totals, kernel.dummy_state(), coded[index], seen)
             seen += len(coded[index])
     tagger.weights = Array.of(np.rint((weights - totals / seen) * WEIGHT_STEPS).clip(-32767, 32767), "i2")
     return tagger

@@ -12,6 +12,7 @@ from streamseg.models import paper_kernel as kernel
 from streamseg.models.file import Array
 from streamseg.models.paper import Encoder, Encoding, PaperWeights, expand
 from streamseg.training.corpus import Turn
+from streamseg.training.paper import kernels
 from streamseg.training.scoring import Counts, Flags, truth
 
 TRIGGERS = 30
@@ -65,7 +66,7 @@ def examples(turns: list[Turn], encoder: Encoder, given_tags: bool) -> Examples:
     tags, first, padding = np.empty(len(ends), np.int64), 0, kernel.dummy_state()
     for turn in turns:
         codes = np.array([encoder.encode(word.text, word.pos) for word in turn.as_words(tags=given_tags)], np.int64)
-        kernel.turn_windows(*encoder.arrays, padding.copy(), codes, windows[first:], tags[first:])
+        kernels.turn_windows(*encoder.arrays, padding.copy(), codes, windows[first:], tags[first:])
         first += len(codes)
     return Examples(windows[inner], window * encoder.block, ends[inner], len(turns), tags)
 
@@ -76,7 +77,7 @@ class Net:
     output: NDArray[np.float32]
 
     def scores(self, gaps: Examples) -> NDArray[np.float32]:
-        return kernel.predict(self.hidden, self.output, gaps.windows)
+        return kernels.predict(self.hidden, self.output, gaps.windows)
 
     def weights(self, encoding: Encoding, threshold: float) -> PaperWeights:
         return PaperWeights(encoding, Array.of(self.hidden, "f4"), Array.of(self.output, "f4"), threshold)
@@ -91,7 +92,7 @@ def epochs(training: Examples, units: int, seed: int) -> Iterator[Net]:
     steps, targets = (np.zeros_like(hidden), np.zeros_like(output)), training.ends.astype(np.float32)
     for _ in range(EPOCHS):
         order = random.permutation(len(targets))
-        kernel.backpropagate(hidden, output, *steps, training.windows[order], targets[order], RATE, MOMENTUM)
+        kernels.backpropagate(hidden, output, *steps, training.windows[order], targets[order], RATE, MOMENTUM)
         yield Net(hidden.copy(), output.copy())
 
 
