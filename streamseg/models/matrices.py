@@ -1,7 +1,4 @@
-"""The product that the kernels share: int8 weights times int16 activations, summed exactly in int32.
-
-Numba's cache does not watch this file. After a change here, delete the `.nbi` files in `__pycache__`.
-"""
+"""The product that the kernels share: int8 weights times int16 activations, summed exactly in int32."""
 
 from typing import Any
 
