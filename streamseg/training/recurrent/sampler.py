@@ -20,6 +20,24 @@ from streamseg.writing.marks import LONE, PUNCTUATION, Ending
 JOINED_WORDS = 120  # the mean length of a piece that joins turns
 TIMED_TRUST = 0.7  # the teacher heard no pauses, so labels count for more where the student does
 OWN_CLASS_WORDS = 400  # commoner words borrow times from themselves, rarer ones from words as long
+LEAST_LENDERS = 5  # a class with fewer timed words borrows from words of four letters
+LONGEST_CLASS = 11  # letters
+
+# Shares of the pieces.
+MISHEARD = 0.2  # of those without marks
+STUMBLING = 0.3  # of those from edited text
+SILENCE_AT_END = 0.5
+ROUGH_TIMES = 0.1  # only long pauses can be told
+WITH_DURATIONS = 0.8
+ONE_FILLER = 0.25  # the recogniser writes every filler alike
+# Chances for a word.
+DROPPED, SWAPPED, SWAPPED_ANYWHERE = 0.03, 0.06, 0.005  # the first two in a misheard piece
+UNDOUBLED = 0.94  # in a stumbling piece
+
+# The columns of `Sampler.words`, `.writing` and `.timing`.
+_SUFFIX, _WORD, _LENDING_CLASS = range(3)
+_ENDING, _ENCLOSURE, _CAPITAL, _HABIT, _IS_NAME = range(5)
+_PAUSE_BEFORE, _DURATION, _PAUSE_AFTER, _SILENCE = range(4)
 
 _IDENTITY = [SUFFIX, WORD, columns.HABIT]  # the inputs that say which word it is
 _STUMBLE = (0.0, 0.0, 0.0, 0.5, 0.0, torch.nan)  # the labels of a word that is about to be repeated
@@ -77,7 +95,7 @@ class Sampler:
         keys = list(map(self.lexicon.key, table.spellings))
         ids = list(map(self.lexicon.word_id, keys))
         classes = [
-            number if features.UNKNOWN_ID < number < OWN_CLASS_WORDS else OWN_CLASS_WORDS + min(len(key), 11)
+            number if features.UNKNOWN_ID < number < OWN_CLASS_WORDS else OWN_CLASS_WORDS + min(len(key), LONGEST_CLASS)
             for key, number in zip(keys, ids, strict=True)
         ]
         return np.array([list(map(self.lexicon.suffix_id, keys)), ids, classes], np.int32).T[table.spelling]
@@ -88,21 +106,21 @@ class Sampler:
         writing, opens = np.array(forms, np.int8)[table.spelling], table.opens_sentence()
         # "I" and acronyms have no small letter, so they show no capital.
         plain = [self.lexicon.key(text) != "i" and not self.spellings.irregular(text) for text in table.spellings]
-        is_name = (writing[:, 3] == ALWAYS) & np.array(plain)[table.spelling]
+        is_name = (writing[:, _HABIT] == ALWAYS) & np.array(plain)[table.spelling]
         if table.cased:
-            return np.column_stack([writing, (writing[:, 2] > 0) & (is_name | ~opens)])
-        writing[:, 2] = is_name | (opens & np.array(plain)[table.spelling])
+            return np.column_stack([writing, (writing[:, _CAPITAL] > 0) & (is_name | ~opens)])
+        writing[:, _CAPITAL] = is_name | (opens & np.array(plain)[table.spelling])
         return np.column_stack([writing, is_name])
 
     def _index_lenders(self, weights: Tensor) -> None:
         """Sorts timed words by their class and by whether a unit ends after them."""
-        lenders = torch.repeat_interleave(weights * (self.timing[:, 2] > 0))
-        groups = 2 * self.words[lenders, 2].long() + (self.labels[lenders, :COMMA] > 0.5).any(1)
+        lenders = torch.repeat_interleave(weights * (self.timing[:, _PAUSE_AFTER] > 0))
+        groups = 2 * self.words[lenders, _LENDING_CLASS].long() + (self.labels[lenders, :COMMA] > 0.5).any(1)
         self.lenders = lenders[groups.argsort(stable=True)]
-        counts = torch.bincount(groups, minlength=2 * (OWN_CLASS_WORDS + 12))
+        counts = torch.bincount(groups, minlength=2 * (OWN_CLASS_WORDS + LONGEST_CLASS + 1))
         firsts = counts.cumsum(0) - counts
         every = torch.arange(len(counts), device=self.device)
-        usable = torch.where(counts >= 5, every, 2 * (OWN_CLASS_WORDS + 4) + every % 2)
+        usable = torch.where(counts >= LEAST_LENDERS, every, 2 * (OWN_CLASS_WORDS + 4) + every % 2)
         self.lender_counts, self.lender_firsts = counts[usable], firsts[usable]
 
     def _uniform(self, size: int) -> Tensor:
@@ -119,7 +137,7 @@ class Sampler:
     def _draw(self, pieces: int) -> Text:
         source, joined, piece, at = self._choose_words(pieces)
         punctuated = self._uniform(pieces) < self.shown[source]
-        misheard = (self._uniform(pieces) < 0.2) & ~punctuated
+        misheard = (self._uniform(pieces) < MISHEARD) & ~punctuated
         detached = (self._uniform(pieces) < self.detached[source]) & punctuated
         kept, detaches = self._repeat_words(at, Dice(self._uniform, piece, pieces), source, misheard, detached)
         piece, at = piece[kept], at[kept]
@@ -131,10 +149,10 @@ class Sampler:
         labels, teacher = torch.where(labels.isnan(), teacher, labels), torch.where(teacher.isnan(), labels, teacher)
         labels[stumble] = teacher[stumble] = torch.tensor(_STUMBLE, device=self.device)
         inputs = at.new_zeros((len(at), columns.INPUTS))
-        inputs[:, SUFFIX : WORD + 1] = self.words[at, :2]
-        inputs[:, columns.ENDING : columns.MARKED] = self.writing[at, :4]
+        inputs[:, SUFFIX : WORD + 1] = self.words[at, _SUFFIX : _WORD + 1]
+        inputs[:, columns.ENDING : columns.MARKED] = self.writing[at, :_IS_NAME]
         timed, silence = self._add_times(inputs, at, labels, self.timed[source], dice)
-        silence[last] = len(SILENCES) * dice.pieces_with(0.5)[last]
+        silence[last] = len(SILENCES) * dice.pieces_with(SILENCE_AT_END)[last]
 
         trust = self.trust[source]
         trust = torch.where(timed, trust + (1 - trust) * (TIMED_TRUST - 0.4) / 0.6, trust)[:, None]
@@ -142,7 +160,7 @@ class Sampler:
         self._believe_marks(targets, labels, self.labels[at, CLAUSE].isnan(), punctuated)
 
         inputs[stumble, columns.ENDING] = (dice.per_word() < 0.5).long()[stumble] * Ending.COMMA
-        is_name, sound = self.writing[at, 4] > 0, punctuated & ~self.recognised[source]
+        is_name, sound = self.writing[at, _IS_NAME] > 0, punctuated & ~self.recognised[source]
         styles.hide_writing(inputs, ~punctuated, is_name, labels[:, SENTENCE] > 0.5, dice)
         styles.spoil_writing(inputs, sound, is_name, last, self.sloppy[source], dice)
         replaced = self._mishear(inputs, misheard[piece], stumble, dice)
@@ -163,10 +181,10 @@ class Sampler:
         """A recogniser drops words, speakers stumble and marks come loose, so a word comes 0, 1 or 2 times.
         Returns the words to keep, and which of all the words come twice for their mark."""
         chance = dice.per_word()
-        may_end = torch.cat([self.teacher[at, :2], self.labels[at, :3]], 1).nan_to_num().amax(1) >= 0.3
-        dropped = misheard[dice.piece] & (chance < 0.03) & ~may_end
-        doubled = self.edited[source[dice.piece]] & dice.pieces_with(0.3) & (chance > 0.94)
-        detaches = detached[dice.piece] & (self.writing[at, 0] > 0) & (self.writing[at, 0] != Ending.DOTTED)
+        may_end = torch.cat([self.teacher[at, : SENTENCE + 1], self.labels[at, :COMMA]], 1).nan_to_num().amax(1) >= 0.3
+        dropped = misheard[dice.piece] & (chance < DROPPED) & ~may_end
+        doubled = self.edited[source[dice.piece]] & dice.pieces_with(STUMBLING) & (chance > UNDOUBLED)
+        detaches = detached[dice.piece] & (self.writing[at, _ENDING] > 0) & (self.writing[at, _ENDING] != Ending.DOTTED)
         return torch.repeat_interleave(1 + (doubled | detaches).long() - dropped.long()), detaches
 
     def _add_times(
@@ -175,10 +193,11 @@ class Sampler:
         """Gives some pieces pauses and durations. Returns which words have them, and the silence after each."""
         timing, borrowed = self._timing(at, labels)
         shown = dice.pieces_with(torch.where(borrowed, shares[:, 1], shares[:, 0]))
-        rough = dice.pieces_with(0.1)
-        inputs[:, columns.PAUSE] = timing[:, 0] * (shown & ~(rough & (timing[:, 0] < features.LONG_PAUSE)))
-        inputs[:, columns.DURATION] = timing[:, 1] * (shown & ~rough & dice.pieces_with(0.8))
-        return shown, timing[:, 3]
+        rough = dice.pieces_with(ROUGH_TIMES)
+        pause = timing[:, _PAUSE_BEFORE]
+        inputs[:, columns.PAUSE] = pause * (shown & ~(rough & (pause < features.LONG_PAUSE)))
+        inputs[:, columns.DURATION] = timing[:, _DURATION] * (shown & ~rough & dice.pieces_with(WITH_DURATIONS))
+        return shown, timing[:, _SILENCE]
 
     @staticmethod
     def _believe_marks(targets: Tensor, labels: Tensor, clause_guessed: Tensor, punctuated: Tensor) -> None:
@@ -215,19 +234,19 @@ class Sampler:
     def _timing(self, at: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """Real times where there are any; else those of a like word at a like boundary."""
         timing = self.timing[at].long()
-        borrowed = timing[:, :2].sum(1) == 0
+        borrowed = timing[:, _PAUSE_BEFORE] + timing[:, _DURATION] == 0
         clause, sentence, comma = labels[:, [CLAUSE, SENTENCE, COMMA]].nan_to_num().unbind(1)
         unlabelled = self.labels[at, CLAUSE].isnan()
         chance = torch.where(unlabelled, sentence.maximum(0.6 * clause).maximum(0.2 * comma), clause)
         ends = self._uniform(len(at)) < chance
         if not len(self.lenders):  # no times anywhere: teach the short timer that silence mostly follows an end
             chances = torch.tensor([[0.05, 0.01, 0.003], [0.4, 0.25, 0.15]], device=self.device)[ends.long()]
-            timing[borrowed, 3] = (self._uniform(len(at))[:, None] < chances).sum(1)[borrowed]
+            timing[borrowed, _SILENCE] = (self._uniform(len(at))[:, None] < chances).sum(1)[borrowed]
             return timing, borrowed
-        group = 2 * self.words[at, 2].long() + ends
+        group = 2 * self.words[at, _LENDING_CLASS].long() + ends
         choice = self.lender_firsts[group] + (self._uniform(len(at)) * self.lender_counts[group]).long()
         lent = self.timing[self.lenders[choice.clamp(max=len(self.lenders) - 1)]].long()
-        lent[:, 0] = lent[:, 2].roll(1)
+        lent[:, _PAUSE_BEFORE] = lent[:, _PAUSE_AFTER].roll(1)
         return torch.where(borrowed[:, None], lent, timing), borrowed
 
     def _mishear(self, inputs: Tensor, misheard: Tensor, stumble: Tensor, dice: Dice) -> Tensor:
@@ -237,9 +256,8 @@ class Sampler:
             self._write(inputs, stumble & (chance > 0.5), "uh")
         if "uh" in self.lexicon and "um" in self.lexicon and self.lexicon.is_english:
             self._write(inputs, stumble & (chance > 0.85), "um")
-            # Some recognisers write every filler alike.
-            self._write(inputs, dice.pieces_with(0.25) & (inputs[:, WORD] == self.lexicon.word_id("um")), "uh")
-        replaced = chance < torch.where(misheard, 0.06, 0.005)
+            self._write(inputs, dice.pieces_with(ONE_FILLER) & (inputs[:, WORD] == self.lexicon.word_id("um")), "uh")
+        replaced = chance < torch.where(misheard, SWAPPED, SWAPPED_ANYWHERE)
         others = (dice.per_word() * len(inputs)).long()[replaced]
         for column in _IDENTITY:
             inputs[replaced, column] = inputs[others, column]
