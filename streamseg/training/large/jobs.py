@@ -23,6 +23,7 @@ from streamseg.training.large.blending import blend
 from streamseg.training.large.network import Network
 from streamseg.training.large.rehearsal import RehearsedModel
 from streamseg.training.large.trainer import LEAST_DRAW_WORDS, Schedule, Trainer
+from streamseg.training.precision import has_bfloat16, quick_products
 from streamseg.training.recurrent.data import Table
 from streamseg.training.recurrent.jobs import user_dev, user_table
 from streamseg.training.recurrent.trainer import Run, pick_device
@@ -39,11 +40,12 @@ def train_bundled(folder: Path, teachers: Path, start: str | None, run: Run) -> 
     else:
         torch.manual_seed(run.seed)
         base = Pretrained(SMOL_LM)
-        network = Network(base, recipe.DEPTH, recipe.ADAPTED, recipe.RANK, _is_on_cpu(run))
+        network = Network(base, recipe.DEPTH, recipe.ADAPTED, recipe.RANK, _uses_integers(run))
     trainer = Trainer(network, base.tokenizer, tables, recipe.SCHEDULE, run)
     if not start:
         batch = trainer.batches()[0]
-        network.standardise(batch.tokens, batch.lasts)
+        with quick_products(trainer.device):
+            network.standardise(batch.tokens, batch.lasts)
     trainer.train()
     return calibrated(network.export(dict(load_model(GUIDE).thresholds)), dev)
 
@@ -77,11 +79,12 @@ def calibrated(weights: LargeWeights, dev: dict[Unit, list[list[Turn]]]) -> Larg
 
 def _restore(weights: LargeWeights, run: Run) -> tuple[Network, Pretrained]:
     base = Pretrained(weights.source)
-    return Network.restore(weights, base, _is_on_cpu(run)), base
+    return Network.restore(weights, base, _uses_integers(run)), base
 
 
-def _is_on_cpu(run: Run) -> bool:
-    return pick_device(run.device).type == "cpu"
+def _uses_integers(run: Run) -> bool:
+    device = pick_device(run.device)
+    return device.type == "cpu" and not has_bfloat16(device)
 
 
 def _in_short_turns(table: Table) -> Table:

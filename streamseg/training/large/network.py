@@ -89,12 +89,18 @@ class Layer(nn.Module):
         turning, values = heads.split([shape.heads + shape.key_heads, shape.key_heads], 2)
         turned = torch.addcmul(turning * cosines, turning.roll(shape.head_size // 2, -1), sines)
         queries, keys = turned.transpose(1, 2).split([shape.heads, shape.key_heads], 1)
-        seen = functional.scaled_dot_product_attention(
-            queries, keys, values.transpose(1, 2), is_causal=True, enable_gqa=True
-        )
-        stream = stream + merge(seen.transpose(1, 2).reshape(stream.shape).contiguous())
+        stream = stream + merge(_attend(queries, keys, values.transpose(1, 2)).transpose(1, 2).reshape(stream.shape))
         gate, up = expand(normalised(stream, shape)).chunk(2, -1)
         return cast(Tensor, stream + contract(functional.silu(gate) * up))
+
+
+def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    """Each is [passages, heads, length, size]. On a CPU in bfloat16, torch's fused attention is much slower."""
+    length, size = queries.shape[2:]
+    future = torch.full((length, length), -torch.inf, device=queries.device).triu(1)
+    products = (queries / size**0.5).reshape(*keys.shape[:2], -1, size) @ keys.mT
+    shares = (products.unflatten(2, (-1, length)) + future).softmax(-1)
+    return (shares.flatten(2, 3) @ values).view(queries.shape)
 
 
 def normalised(stream: Tensor, shape: Shape) -> Tensor:
@@ -155,6 +161,12 @@ class Network(nn.Module):
             by_lookahead.append(gathered + bias)
         logits: Tensor = self.output(self.hidden(torch.stack(by_lookahead, 1).relu()).relu())
         return logits.transpose(1, 2).flatten(1) + advice * self.trust.repeat_interleave(LOOKAHEADS)
+
+    def freeze_as(self, dtype: torch.dtype) -> None:
+        """Converts the frozen matrices once, which autocast would do at every step."""
+        for matrix in self.modules():
+            if isinstance(matrix, Projection) and matrix.floats is not None:
+                matrix.floats = matrix.floats.to(dtype)
 
     def _adapted(self) -> list[list[Projection]]:
         layers: Any = self.layers

@@ -12,8 +12,8 @@ from streamseg.training.recurrent.data import Table, Use, tabulate
 from streamseg.training.recurrent.typography import fragments, typeset
 from streamseg.training.scoring import as_written
 
-DEPTH, ADAPTED, RANK = 16, 12, 16  # the base model's first layers; the last of those that get adapters; their rank
-SCHEDULE = Schedule(words=2_460_000, rate=1.5e-3, warm_up_steps=40)
+DEPTH, ADAPTED, RANK = 16, 12, 32  # the base model's first layers; the last of those that get adapters; their rank
+SCHEDULE = Schedule(words=4_500_000, rate=1.5e-3, warm_up_steps=40)
 MOST_WORDS = 4_000_000  # of one corpus
 MOST_DEV_WORDS = 25_000
 MADE_TURNS = 6000

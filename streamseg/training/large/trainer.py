@@ -8,13 +8,14 @@ from torch import nn
 
 from streamseg.training.large.network import Network
 from streamseg.training.large.passages import Batch, Passages
+from streamseg.training.precision import has_bfloat16, quick_products
 from streamseg.training.recurrent import objective
 from streamseg.training.recurrent.data import Table
 from streamseg.training.recurrent.muon import Muon
 from streamseg.training.recurrent.resuming import Resumable
 from streamseg.training.recurrent.trainer import Run, pick_device
 
-BATCH_PASSAGES = 6
+BATCH_PASSAGES = 8
 LEAST_DRAW_WORDS, DRAW_WORDS = 4000, 30_000
 DECAY_SHARE = 0.7  # the rate falls to nothing over this last part of the run
 EDGE_BOOST = 3.0  # on the rate of the head's biases, feature rows and output layer
@@ -36,6 +37,8 @@ class Trainer(Resumable):
         settings = schedule, run.seed, [(t.use, len(t.spelling)) for t in tables], network
         super().__init__(run.checkpoint, draws, pick_device(run.device), settings)
         self.network, self.schedule = network.to(self.device), schedule
+        if has_bfloat16(self.device):
+            network.freeze_as(torch.bfloat16)
         self.passages = Passages(tables, tokenizer, schedule.words // draws, run.seed)
         edges = [network.features, network.lookaheads, network.output.weight]
         edges += [p for p in network.parameters() if p.ndim == 1]
@@ -53,7 +56,8 @@ class Trainer(Resumable):
     def train_one_draw(self) -> float:
         batches, total = self.batches(), 0.0
         for number, batch in enumerate(batches):
-            logits = self.network(batch.tokens, batch.lasts, batch.features, batch.advice)
+            with quick_products(self.device):
+                logits = self.network(batch.tokens, batch.lasts, batch.features, batch.advice)
             loss = objective.loss(logits, batch.targets, batch.weights)
             loss.backward()
             self._step((self.drawn + number / len(batches)) / self.draws)

@@ -45,7 +45,7 @@ DEV = dict.fromkeys(SHARES, ("ted",)) | {
 
 WIDTH, LAYERS, HEAD = 128, (256, 256), 192
 MOST_SPELLINGS = 110_000
-SCHEDULE = Schedule(50_000_000, rows=192, rate=4e-3, decay=0.03, dropout=0, forget=0.12, next_word=0)
+SCHEDULE = Schedule(85_000_000, rows=192, rate=4e-3, decay=0.03, dropout=0, forget=0.12, next_word=0)
 
 
 def read_tables(folder: Path) -> list[Table]:

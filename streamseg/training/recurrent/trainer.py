@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from streamseg.errors import OptionError
 from streamseg.models.recurrent import RecurrentWeights
+from streamseg.training.precision import quick_products
 from streamseg.training.recurrent import objective
 from streamseg.training.recurrent.data import Table
 from streamseg.training.recurrent.mentors import Mentors
@@ -117,11 +118,12 @@ class Trainer(Resumable):
         self.network.train()
         states, total = None, torch.zeros((), device=self.sampler.device)
         for step, (inputs, targets, weights, next_words) in enumerate(zip(*columns, strict=True)):
-            logits, activations, states = self.network(inputs, states)
-            loss = objective.loss(logits, targets, weights)
+            with quick_products(self.device):
+                logits, activations, states = self.network(inputs, states)
+            loss = objective.loss(logits.float(), targets, weights)
             total += loss.detach()
             if schedule.next_word:
-                guesses = self.next_word(activations[::4].flatten(0, 1))
+                guesses = self.next_word(activations[::4].flatten(0, 1).float())
                 loss = loss + schedule.next_word * functional.cross_entropy(guesses, next_words[::4].flatten())
             self._descend(loss, (self.drawn + (step + 0.5) / STEPS_PER_DRAW) / schedule.draws)
         self.drawn += 1
