@@ -5,7 +5,7 @@ takes from them, and a language that catches up takes over. A lead can grow only
 """
 
 from collections import deque
-from itertools import islice
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -35,6 +35,22 @@ class TrackerState(Struct, array_like=True):
     earlier: list[Belief]
 
 
+@lru_cache(maxsize=8192)  # turns start from the same few beliefs, and with the same few words
+def _updated(before: Belief, costs: bytes) -> Belief:
+    own = costs[place := before.place]
+    leads = [lead + cost - own for lead, cost in zip(before.leads, costs, strict=True)]
+    if (least := min(leads)) < 0:
+        leads[place] = 0
+        place, leads = leads.index(least), [lead - least for lead in leads]
+    leads[place] = MOST[place]  # it is no rival to itself
+    return Belief(place, tuple([lead if lead < most else most for lead, most in zip(leads, MOST, strict=True)]))
+
+
+@lru_cache(maxsize=1024)
+def _at_turn_start(before: Belief) -> Belief:
+    return Belief(before.place, tuple(map(min, before.leads, MOST_AT_TURN_START)))
+
+
 class Tracker:
     __slots__ = ("_belief", "_earlier", "_evidence", "_sure_of", "reported", "words")
 
@@ -51,23 +67,20 @@ class Tracker:
         return self.reported or LANGUAGES[self._belief.place]
 
     def hear(self, word: Word) -> bool:
-        """Returns whether the word may have changed the language."""
+        """Returns whether the word has changed the language."""
         before = self._belief
         self.words.append(word)
         self._earlier.append(before)
         at_home, costs, key = self._evidence[word.text]
         if at_home & self._sure_of:  # as most words are
             return False
-        if any(key == self._evidence[other.text].key for other in islice(reversed(self.words), 1, 3)):
+        words, evidence = self.words, self._evidence
+        if (len(words) > 1 and key == evidence[words[-2].text].key) or (
+            len(words) > 2 and key == evidence[words[-3].text].key
+        ):
             return False  # "ha ha ha" is no more Spanish than "ha"
-        own = costs[place := before.place]
-        leads = [lead + cost - own for lead, cost in zip(before.leads, costs, strict=True)]
-        if (least := min(leads)) < 0:
-            leads[place] = 0
-            place, leads = leads.index(least), [lead - least for lead in leads]
-        leads[place] = MOST[place]  # it is no rival to itself
-        self._believe(Belief(place, tuple(map(min, leads, MOST))))
-        return least < 0
+        self._believe(belief := _updated(before, costs))
+        return belief.place != before.place
 
     def take_back(self, words: int) -> None:
         for _ in range(min(words, len(self.words))):
@@ -77,7 +90,7 @@ class Tracker:
     def start_turn(self) -> None:
         self.words.clear()
         self._earlier.clear()
-        self._believe(Belief(self._belief.place, tuple(map(min, self._belief.leads, MOST_AT_TURN_START))))
+        self._believe(_at_turn_start(self._belief))
 
     def _believe(self, belief: Belief) -> None:
         self._belief, self._sure_of = belief, (belief.leads == MOST) << belief.place
