@@ -123,9 +123,9 @@ def test_a_rewound_context_is_as_if_it_had_never_read_those_words(model, seed):
 
 def test_a_kernel_refuses_other_arrays_rather_than_compile_in_mid_stream():
     arrays, state = load_model("en").step.args, load_model("en").initial_state.copy()
-    kernel.step(*arrays, state, np.zeros(ROW_SIZE, np.float32), END)
+    kernel.read(*arrays, state, np.zeros(ROW_SIZE, np.float32), END)
     with pytest.raises(TypeError, match="No matching definition"):
-        kernel.step(*arrays, state, np.zeros(ROW_SIZE, np.float64), END)
+        kernel.read(*arrays, state, np.zeros(ROW_SIZE, np.float64), END)
 
 
 def test_that_a_stream_has_had_marks_outlives_the_turn():

@@ -163,22 +163,10 @@ def step(
             row[back + 1] = forward(hidden, resting, output, active)
 
 
-@kernel(f"void({READER}, {NETWORK}, int16[::1], float32[::1], int64[::1], int64[::1])")
+@kernel(f"void({READER}, {NETWORK}, int16[::1], float32[::1], int64[::1])")
 def run(
-    tagger: Array,
-    inputs: Array,
-    layout: Array,
-    hidden: Array,
-    units: Array,
-    states: Array,
-    rows: Array,
-    codes: Array,
-    counts: Array,
+    tagger: Array, inputs: Array, layout: Array, hidden: Array, units: Array, state: Array, rows: Array, codes: Array
 ) -> None:
-    """Several streams, whose states, rows and codes lie end to end. `counts` gives each one's words."""
-    state_size, row_size, first = len(states) // max(1, len(counts)), len(rows) // max(1, len(codes)), 0
-    for stream, count in enumerate(counts):
-        state = states[stream * state_size : (stream + 1) * state_size]
-        for i in range(first, first + count):
-            step(tagger, inputs, layout, hidden, units, state, rows[i * row_size : (i + 1) * row_size], codes[i])
-        first += count
+    row_size = len(rows) // len(codes)
+    for i, code in enumerate(codes):
+        step(tagger, inputs, layout, hidden, units, state, rows[i * row_size : (i + 1) * row_size], code)

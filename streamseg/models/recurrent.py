@@ -1,6 +1,7 @@
 """The recurrent model: embeddings -> stacked GRUs -> a dense head -> a row of scores."""
 
 from bisect import bisect
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -18,13 +19,14 @@ from streamseg.models.features import DURATION_BIT, DURATION_EDGES, LONG_PAUSE, 
 from streamseg.models.file import Array
 from streamseg.models.jit import bound
 from streamseg.models.lexicon import Lexicon
-from streamseg.models.matrices import pack
+from streamseg.models.matrices import pack, padded
 from streamseg.models.row import LOOKAHEADS, OUTPUTS, ROW_SIZE
-from streamseg.models.stepping import SteppingModel
+from streamseg.models.stepping import END, SteppingModel
 from streamseg.writing.capitals import ALWAYS, Spellings
 
 MAX_VOCABULARY, MAX_SUFFIXES = 250_000, 16_000  # as many as a code has room for
 MAX_WIDTH = 512  # keeps a layer's worst-case sum within int32
+HUGE_PAGE = 2 << 20
 
 
 class Matrix(Struct):
@@ -93,8 +95,9 @@ class RecurrentModel(SteppingModel):
         memory = np.zeros(2 * features.REPEAT_REACH + self.lasting)
         self.initial_state = np.rint(np.concatenate([*initial, memory])).astype(np.int16)
         arrays = _lay_out(weights, self.lexicon, [len(state) for state in initial])
-        self.step = bound(kernel.step, *arrays)
-        self.run = bound(kernel.run, *arrays)
+        read = bound(kernel.read, *arrays)
+        self.step = partial(read, np.empty(0, np.int64))
+        self.run = lambda state, rows, codes: read(codes, state, rows, END)
 
     def _code(self, text: str) -> int:
         lexicon = self.lexicon
@@ -129,7 +132,7 @@ def _lay_out(
     matrices, floats = [], [weights.table.scales.read("f4", rows)]
 
     def add(dense: Dense, outputs: int, inputs: int, input_scale: int) -> None:
-        matrices.append(pack(dense.matrix.values.read("i1", outputs, inputs), kernel.BLOCK))
+        matrices.append(pack(dense.matrix.values.read("i1", outputs, inputs), kernel.PANEL))
         floats.extend([dense.matrix.scales.read("f4", outputs) / input_scale, dense.biases.read("f4", outputs)])
 
     below = table.shape[1], kernel.WIDE_SCALE
@@ -141,12 +144,16 @@ def _lay_out(
     add(weights.output, ROW_SIZE, head_size, kernel.WIDE_SCALE)
     firsts = [features.FIRST_DURATION, features.FIRST_REPEAT, features.FIRST_WRITING, features.FIRST_SUFFIX]
     firsts.append(features.FIRST_SUFFIX + lexicon.suffix_rows)
-    sizes = np.array([*firsts, features.MARK_MEMORY, head_size, *layer_sizes], np.int64)
-    return table, _cache_aligned(np.concatenate(matrices)), np.concatenate(floats), sizes
+    units = sum(layer_sizes)
+    width = padded(max(3 * max(layer_sizes), units, head_size, table.shape[1], ROW_SIZE), kernel.PANEL)
+    sizes = np.array([*firsts, features.MARK_MEMORY, width, units, head_size, *layer_sizes], np.int64)
+    return table, _in_one_page(np.concatenate(matrices)), np.concatenate(floats), sizes
 
 
-def _cache_aligned(values: NDArray[np.int8]) -> NDArray[np.int8]:
-    block = np.empty(len(values) + 64, np.int8)
-    aligned = block[-block.ctypes.data % 64 :][: len(values)]
+def _in_one_page(values: NDArray[np.int8]) -> NDArray[np.int8]:
+    """The weights nearly fill a core's cache, and in scattered small pages they would push each other out of it.
+    NumPy asks the system for huge pages once an array is two of them long. What is never touched takes no memory."""
+    block = np.empty(len(values) + 2 * HUGE_PAGE, np.int8)
+    aligned = block[-block.ctypes.data % HUGE_PAGE :][: len(values)]
     aligned[:] = values
     return aligned

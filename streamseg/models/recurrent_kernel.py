@@ -5,7 +5,8 @@ table    [rows, width] embeddings
 weights  every matrix in order of use, each in the layout of `matrices.pack`
 floats   a scale per table row, then for each matrix a scale and a bias per output
 sizes    the first table row of durations, repeats, writing, suffixes and words; the words for which a mark is
-         remembered; the head's width; each layer's width
+         remembered; the most inputs or outputs of any matrix; the widths of all layers together, of the head,
+         and of each layer
 state    each layer's activations, then the word and suffix of the latest words, then how much longer a mark
          is remembered
 """
@@ -15,38 +16,34 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamseg.models.jit import helper, kernel
-from streamseg.models.matrices import LANES, block_multiplier
+from streamseg.models.jit import helper, kernel, on_stack
+from streamseg.models.matrices import STRIP, multiplier
 
 Array = NDArray[Any]
 
-BLOCK = 6 * LANES  # outputs summed at once: for one word, their accumulators just fit AVX2's registers
+PANEL = 6  # strips whose sums, for one word, keep the multipliers busy and just fit AVX2's registers
+HALF_PANEL = PANEL // 2 * STRIP  # a packed matrix has a multiple of so many outputs
 GROUP = 4  # words that share one reading of a matrix, where they need not wait for each other
 STATE_SCALE = 16384  # int16 steps per unit, for values within 1
 WIDE_SCALE = 4096  # for embeddings and the head, whose values stay within WIDE_RANGE
 WIDE_RANGE = 7.0
-_MEMORY_AT, _LAYERS_AT = 5, 7
+_MEMORY_AT, _WIDTH_AT, _UNITS_AT, _HEAD_AT, _LAYERS_AT = range(5, 10)
 
-_multiply_one, _multiply_group = block_multiplier(1, BLOCK), block_multiplier(GROUP, BLOCK)
+_multiply_one, _multiply_group = multiplier(1, PANEL), multiplier(GROUP, PANEL)
 
 
 @helper
-def _affine(weights: Array, floats: Array, inputs: Array, size: int, out: Array, sums: Array) -> tuple[Array, Array]:
+def _affine(weights: Array, floats: Array, inputs: Array, size: int, out: Array) -> tuple[Array, Array]:
     """Applies the next matrix to each row of inputs, and returns the weights and floats that follow it."""
-    words, used = len(inputs), 0
-    for first in range(0, size, BLOCK):
-        if words == GROUP:
-            _multiply_group(weights[used:], inputs, sums[:, first:])
-        else:
-            for word in range(words):
-                _multiply_one(weights[used:], inputs[word:], sums[word:, first:])
-        used += BLOCK * inputs.shape[1]
-    biases = floats[size:]
+    words, outputs, biases = len(inputs), size + -size % HALF_PANEL, floats[size:]
+    if words == GROUP:
+        _multiply_group(weights, inputs, out, outputs)
     for word in range(words):
-        totals, results = sums[word], out[word]
+        if words != GROUP:
+            _multiply_one(weights, inputs[word:], out[word:], outputs)
         for i in range(size):
-            results[i] = np.float32(totals[i]) * floats[i] + biases[i]
-    return weights[used:], floats[2 * size :]
+            out[word, i] = out[word, i] * floats[i] + biases[i]
+    return weights[outputs * inputs.shape[1] :], biases[size:]
 
 
 @helper
@@ -64,8 +61,8 @@ def _sigmoid(x: Any) -> Any:
 
 
 @helper
-def _widen(values: Array, low: float, out: Array) -> None:
-    for i in range(len(out)):
+def _widen(values: Array, size: int, low: float, out: Array) -> None:
+    for i in range(size):
         value = min(max(values[i], np.float32(low)), np.float32(WIDE_RANGE))
         out[i] = np.int32(np.rint(value * np.float32(WIDE_SCALE)))
 
@@ -101,10 +98,10 @@ def _add_row(table: Array, floats: Array, entry: int, total: Array) -> None:
 
 
 @helper
-def _embed(table: Array, floats: Array, sizes: Array, memory: Array, code: int, total: Array, out: Array) -> None:
+def _embed(table: Array, floats: Array, sizes: Array, memory: Array, code: int, total: Array) -> None:
     word, suffix = code & 0x3FFFF, code >> 18 & 0x3FFF
     repeat = _remember(memory[:-1], word, suffix)
-    for i in range(len(out)):
+    for i in range(table.shape[1]):
         total[i] = 0
     pause, duration = code >> 32 & 0xF, code >> 36 & 0xF
     for entry in (pause, sizes[0] + duration, sizes[1] + repeat, sizes[3] + suffix, sizes[4] + word):
@@ -115,70 +112,43 @@ def _embed(table: Array, floats: Array, sizes: Array, memory: Array, code: int, 
             _add_row(table, floats, sizes[2] + 16 * feature + value, total)
     if word != 0:  # padding is no word
         memory[-1] = sizes[_MEMORY_AT] if code >> 56 else max(memory[-1] - 1, 0)
-    _widen(total, -WIDE_RANGE, out)
 
 
-@helper
-def _forward(
-    table: Array, weights: Array, floats: Array, sizes: Array, state: Array, rows: Array, codes: Any, scratch: Array
+@kernel(
+    "void(int8[:, ::1], int8[::1], float32[::1], int64[::1], int64[::1], int16[::1], float32[::1], int64)",
+    allocates=False,
+)
+def read(
+    table: Array, weights: Array, floats: Array, sizes: Array, codes: Array, state: Array, rows: Array, code: int
 ) -> None:
-    """Up to GROUP words, layer by layer: only the hidden matrices need the words one at a time."""
-    words, layers, head = len(codes), sizes[_LAYERS_AT:], sizes[_LAYERS_AT - 1]
-    sums, fresh, kept = scratch[0], scratch[1].view(np.float32), scratch[2].view(np.float32)
-    narrow, outputs = scratch[3].view(np.int16), scratch[4].view(np.int16)
-    units = layers.sum()
-    for word in range(words):
-        _embed(table, floats, sizes, state[units:], codes[word], fresh[0], narrow[word][: table.shape[1]])
+    """Fills a row for each of `codes`, or if there are none, for `code`. A second kernel would double the compiling.
 
-    floats, inputs, first = floats[len(table) :], narrow[:words, : table.shape[1]], 0
-    for size in layers:
-        hidden = state[first : first + size]
-        after = _affine(weights, floats, inputs, 3 * size, fresh, sums)
-        weights, floats = after
+    Up to GROUP words go layer by layer: only the hidden matrices need them one at a time.
+    """
+    head, units, width, count = sizes[_HEAD_AT], sizes[_UNITS_AT], sizes[_WIDTH_AT], len(codes) or 1
+    row_size, memory = len(rows) // count, state[units:]
+    fresh, kept = on_stack(GROUP, width, np.float32), on_stack(1, width, np.float32)
+    values, outputs = on_stack(GROUP, width, np.int16), on_stack(GROUP, units, np.int16)
+    for start in range(0, count, GROUP):
+        words = GROUP if start + GROUP <= count else count - start
         for word in range(words):
-            after = _affine(weights, floats, state[None, first : first + size], 3 * size, kept, sums)
-            _update(hidden, fresh[word], kept[0], outputs[word][first:])
-        weights, floats = after
-        inputs, first = outputs[:words, first : first + size], first + size
+            _embed(table, floats, sizes, memory, codes[start + word] if len(codes) else code, fresh[word])
+            _widen(fresh[word], table.shape[1], -WIDE_RANGE, values[word])
 
-    weights, floats = _affine(weights, floats, outputs[:words, :units], head, fresh, sums)
-    for word in range(words):
-        _widen(fresh[word], 0.0, narrow[word][:head])
-    size = len(rows) // words
-    _affine(weights, floats, narrow[:words, :head], size, fresh, sums)
-    for word in range(words):
-        row, logits = rows[word * size :], fresh[word]
-        for i in range(size):
-            row[i] = _sigmoid(logits[i])
+        unused, inputs, first = (weights, floats[len(table) :]), values[:words, : table.shape[1]], 0
+        for size in sizes[_LAYERS_AT:]:
+            hidden = state[first : first + size]
+            unused = after = _affine(*unused, inputs, 3 * size, fresh)
+            for word in range(words):
+                after = _affine(*unused, hidden[None], 3 * size, kept)
+                _update(hidden, fresh[word], kept[0], outputs[word, first:])
+            unused, inputs, first = after, outputs[:words, first : first + size], first + size
 
-
-@helper
-def _scratch_width(table: Array, sizes: Array) -> int:
-    widest = table.shape[1]
-    for size in sizes[_LAYERS_AT - 1 :]:
-        widest = max(widest, size)
-    return int(3 * widest + BLOCK)
-
-
-_SHARED = "int8[:, ::1], int8[::1], float32[::1], int64[::1], int16[::1], float32[::1]"
-
-
-@kernel(f"void({_SHARED}, int64[::1], int64[::1])")
-def run(
-    table: Array, weights: Array, floats: Array, sizes: Array, states: Array, rows: Array, codes: Array, counts: Array
-) -> None:
-    """Several streams, whose states, rows and codes lie end to end. `counts` gives each one's words."""
-    scratch = np.empty((5, GROUP, _scratch_width(table, sizes)), np.int32)
-    state_size, row_size, stop = len(states) // max(1, len(counts)), len(rows) // max(1, len(codes)), 0
-    for stream, count in enumerate(counts):
-        state, stop = states[stream * state_size : (stream + 1) * state_size], stop + count
-        for i in range(stop - count, stop, GROUP):
-            end = min(i + GROUP, stop)
-            _forward(table, weights, floats, sizes, state, rows[i * row_size : end * row_size], codes[i:end], scratch)
-
-
-@kernel(f"void({_SHARED}, int64)")
-def step(table: Array, weights: Array, floats: Array, sizes: Array, state: Array, row: Array, code: int) -> None:
-    _forward(
-        table, weights, floats, sizes, state, row, (code,), np.empty((5, 1, _scratch_width(table, sizes)), np.int32)
-    )
+        unused = _affine(*unused, outputs[:words, :units], head, fresh)
+        for word in range(words):
+            _widen(fresh[word], head, 0.0, values[word])
+        _affine(*unused, values[:words, :head], row_size, fresh)
+        for word in range(words):
+            row = rows[(start + word) * row_size :]
+            for i in range(row_size):
+                row[i] = _sigmoid(fresh[word, i])

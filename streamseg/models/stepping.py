@@ -32,7 +32,7 @@ class SteppingModel(Model):
     lasting: int = 0  # how many values at the end of the state outlive the turn
     codes: WordCache[int]  # words as they are spelled -> input
     step: Callable[[State, Rows, int], None]
-    run: Callable[[State, Rows, Numbers, Numbers], None]  # states, rows and codes end to end; each stream's words
+    run: Callable[[State, Rows, Numbers], None]  # one or more steps, whose rows lie end to end
 
     @abstractmethod
     def encode(self, word: Word, previous: Word | None) -> int:
@@ -42,27 +42,7 @@ class SteppingModel(Model):
         return SteppingContext(self)
 
     def score(self, jobs: Sequence[tuple[Context, list[Word]]]) -> list[list[Scores]]:
-        streams = cast("Sequence[tuple[SteppingContext, list[Word]]]", jobs)
-        codes, encode = self.codes, self.encode
-        inputs = [
-            codes[word.text] if word.start is None and word.pos is None else encode(word, previous)
-            for context, words in streams
-            for word, previous in zip(words, [context.previous, *words], strict=False)
-        ]
-        # NumPy's own allocations would let go of the GIL, and wake the pipe's reader thread for nothing.
-        states = np.frombuffer(bytearray().join([context.state.data for context, _ in streams]), np.int16)
-        rows = np.frombuffer(bytearray(4 * ROW_SIZE * len(inputs)), np.float32)
-        self.run(states, rows, np.array(inputs, np.int64), np.array([len(words) for _, words in streams], np.int64))
-
-        values, columns, size = cast("memoryview[float]", rows.data), self.columns, len(self.initial_state)
-        results: list[list[Scores]] = []
-        stop = 0
-        for number, (context, words) in enumerate(streams):
-            first, stop = stop, stop + ROW_SIZE * len(words)
-            results.append([Row(values, at, columns) for at in range(first, stop, ROW_SIZE)])
-            if words:
-                context.advance(states[number * size : (number + 1) * size], rows[stop - ROW_SIZE : stop], words[-1])
-        return results
+        return [cast(SteppingContext, context).extend(words) if words else [] for context, words in jobs]
 
 
 class Checkpoint(Struct, array_like=True):
@@ -94,9 +74,20 @@ class SteppingContext(Context):
         model.step(self.state, self._row, code)
         return self.scores
 
-    def advance(self, state: State, row: Rows, last: Word) -> None:
-        """Takes on the result of words that the model has read for it."""
-        self.state[:], self._row[:], self.previous, self._checkpoints = state, row, last, []
+    def extend(self, words: list[Word]) -> list[Scores]:
+        """Appends one or more words in one kernel call."""
+        model = self._model
+        codes, encode, columns = model.codes, model.encode, model.columns
+        inputs = [
+            codes[word.text] if word.start is None and word.pos is None else encode(word, previous)
+            for word, previous in zip(words, [self.previous, *words], strict=False)
+        ]
+        # NumPy's own allocations would let go of the GIL, and wake the pipe's reader thread for nothing.
+        rows = np.frombuffer(bytearray(4 * ROW_SIZE * len(inputs)), np.float32)
+        model.run(self.state, rows, np.array(inputs, np.int64))
+        values = cast("memoryview[float]", rows.data)
+        self.scores.values[:], self.previous, self._checkpoints = values[-ROW_SIZE:], words[-1], []
+        return [Row(values, first, columns) for first in range(0, len(rows), ROW_SIZE)]
 
     def append_revisable(self, word: Word, reach: int) -> Scores:
         checkpoints = self._checkpoints

@@ -9,15 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamseg.models.jit import helper, kernel
-from streamseg.models.matrices import LANES, block_multiplier, pack
+from streamseg.models.matrices import STRIP, multiplier, pack, padded
 from streamseg.models.recurrent import Matrix
 
 Array = NDArray[Any]
 
+PANEL = 1  # these weights come from main memory, which is quickest when each strip is read straight through
 GROUP = 6  # rows whose sums just fit AVX2's registers
 _ROWS_AT_ONCE = 20 * GROUP  # their inputs stay in the second-level cache
 
-_times_1, _times_2, _times_3, _times_4, _times_5, _times_6 = (block_multiplier(n + 1, LANES) for n in range(GROUP))
+_times_1, _times_2, _times_3, _times_4, _times_5, _times_6 = (multiplier(n + 1, PANEL) for n in range(GROUP))
 
 
 class Packed(NamedTuple):
@@ -31,7 +32,7 @@ class Packed(NamedTuple):
     def of(cls, matrix: Matrix, outputs: int, inputs: int, gains: Array | None = None) -> "Packed":
         """Checks the matrix's shape. `inputs` must be even."""
         values, scales = matrix.values.read("i1", outputs, inputs), matrix.scales.read("f4", outputs)
-        return cls(pack(values, LANES), np.ones(inputs, np.float32) if gains is None else gains, scales)
+        return cls(pack(values, PANEL), np.ones(inputs, np.float32) if gains is None else gains, scales)
 
     def times(self, inputs: Array) -> Array:
         out = np.zeros((len(inputs), len(self.scales)), np.float32)
@@ -43,7 +44,7 @@ class Packed(NamedTuple):
 
 
 def packed_size(outputs: int, inputs: int) -> int:
-    return (outputs + -outputs % LANES) * inputs
+    return padded(outputs, PANEL) * inputs
 
 
 @helper
@@ -62,32 +63,32 @@ def _round_row(row: Array, gains: Array, out: Array) -> Any:
 
 
 @helper
-def _multiply(block: Array, inputs: Array, sums: Array) -> None:
+def _multiply(strip: Array, inputs: Array, sums: Array) -> None:
     rows = len(inputs)
     if rows >= GROUP:
-        _times_6(block, inputs, sums)
+        _times_6(strip, inputs, sums, STRIP)
     elif rows == 5:
-        _times_5(block, inputs, sums)
+        _times_5(strip, inputs, sums, STRIP)
     elif rows == 4:
-        _times_4(block, inputs, sums)
+        _times_4(strip, inputs, sums, STRIP)
     elif rows == 3:
-        _times_3(block, inputs, sums)
+        _times_3(strip, inputs, sums, STRIP)
     elif rows == 2:
-        _times_2(block, inputs, sums)
+        _times_2(strip, inputs, sums, STRIP)
     else:
-        _times_1(block, inputs, sums)
+        _times_1(strip, inputs, sums, STRIP)
 
 
 @helper
 def _add_rows(weights: Array, scales: Array, rounded: Array, steps: Array, sums: Array, out: Array) -> None:
     rows, width = rounded.shape
-    for first in range(0, len(scales), LANES):
+    for first in range(0, len(scales), STRIP):
         for row in range(0, rows, GROUP):
             _multiply(weights[first * width :], rounded[row:], sums[row:, first:])
     for row in range(rows):
         results, totals, step = out[row], sums[row], steps[row]
         for i in range(len(scales)):
-            results[i] += np.float32(totals[i]) * scales[i] * step
+            results[i] += totals[i] * scales[i] * step
 
 
 _MAPPED = ", ".join(f"Array({kind}, 1, 'C', readonly=True)" for kind in ("int8", "float32", "float32"))
@@ -98,7 +99,7 @@ def add_product(weights: Array, gains: Array, scales: Array, inputs: Array, out:
     """Adds the matrix times each row of `inputs` to that row of `out`."""
     most = min(len(inputs), _ROWS_AT_ONCE)
     rounded, steps = np.empty((most, len(gains)), np.int16), np.empty(most, np.float32)
-    sums = np.empty((most, len(scales) + LANES), np.int32)
+    sums = np.empty((most, len(scales) + STRIP), np.float32)
     for first in range(0, len(inputs), _ROWS_AT_ONCE):
         rows = min(most, len(inputs) - first)
         for row in range(rows):

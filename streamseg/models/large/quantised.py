@@ -16,6 +16,7 @@ from streamseg.errors import ModelError
 from streamseg.models.large.pretrained import Pretrained, Shape
 from streamseg.models.large.product import Packed, packed_size
 from streamseg.models.large.weights import MATRICES, LargeWeights, restored
+from streamseg.models.matrices import STRIP
 from streamseg.models.recurrent import Matrix
 
 FOLDER_VARIABLE = "STREAMSEG_CACHE_DIR"
@@ -67,7 +68,7 @@ def _build(weights: LargeWeights, base: Pretrained, layout: np.dtype[Any]) -> ND
 
 
 def _cache_file(weights: LargeWeights) -> Path:
-    made_of = msgspec.msgpack.encode([LAYOUT_VERSION, weights.source, weights.depth, weights.adapters])
+    made_of = msgspec.msgpack.encode([LAYOUT_VERSION, STRIP, weights.source, weights.depth, weights.adapters])
     folder = Path(os.environ.get(FOLDER_VARIABLE) or platformdirs.user_cache_dir("streamseg")).expanduser()
     return folder / f"large-{hashlib.sha256(made_of).hexdigest()[:20]}.npy"
 

@@ -14,10 +14,10 @@ from streamseg.models.base import Thresholds
 from streamseg.models.file import Array
 from streamseg.models.large.head import GAP_SCORES
 from streamseg.models.large.pretrained import Pretrained, Shape
-from streamseg.models.large.product import Packed
+from streamseg.models.large.product import PANEL, Packed
 from streamseg.models.large.reading import FEATURE_ROWS
 from streamseg.models.large.weights import MATRICES, Adapter, Head, LargeWeights, restored
-from streamseg.models.matrices import LANES, pack
+from streamseg.models.matrices import pack
 from streamseg.models.recurrent import Dense, Matrix
 from streamseg.models.row import LOOKAHEADS
 
@@ -58,7 +58,7 @@ class Projection(nn.Module):
         if integers:
             rounded = Matrix.quantise(matrix)
             self.packed = Packed.of(rounded, self.outputs, inputs, gains)
-            self.transposed = Packed(pack(rounded.values.read("i1", None, None).T, LANES), self.packed.scales, gains)
+            self.transposed = Packed(pack(rounded.values.read("i1", None, None).T, PANEL), self.packed.scales, gains)
         if rank:
             self.down = nn.Parameter(torch.randn(rank, inputs) / inputs**0.5)
             self.up = nn.Parameter(torch.zeros(self.outputs, rank))
@@ -100,7 +100,8 @@ def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     future = torch.full((length, length), -torch.inf, device=queries.device).triu(1)
     products = (queries / size**0.5).reshape(*keys.shape[:2], -1, size) @ keys.mT
     shares = (products.unflatten(2, (-1, length)) + future).softmax(-1)
-    return (shares.flatten(2, 3) @ values).view(queries.shape)
+    seen: Tensor = shares.flatten(2, 3) @ values
+    return seen.view(queries.shape)
 
 
 def normalised(stream: Tensor, shape: Shape) -> Tensor:

@@ -3,6 +3,8 @@
 They run through the int8 kernel, which is quicker than torch on a CPU.
 """
 
+from itertools import pairwise
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -45,16 +47,15 @@ class Mentors:
 
 def rows_for(model: RecurrentModel, inputs: Array, word_ids: Array) -> Array:
     """The model's row of scores at each token."""
-    is_step = inputs[:, columns.WORD] != features.START_ID
-    starts, steps = np.flatnonzero(~is_step), inputs[is_step]
-    writing = [*steps[:, columns.ENDING : columns.MARKED].T, np.isin(steps[:, columns.ENDING], PUNCTUATION) * 1]
-    codes = features.pack(word_ids[steps[:, columns.WORD]], steps[:, columns.SUFFIX], writing)
-    codes |= steps[:, columns.PAUSE] << features.PAUSE_BIT | steps[:, columns.DURATION] << features.DURATION_BIT
-    states = np.tile(model.initial_state, (len(starts), 1))
-    states[:, -1] = features.MARK_MEMORY * np.roll(inputs[:, columns.MARKED], -1)[starts]
-    scores, rows = np.zeros((len(steps), ROW_SIZE), np.float32), np.zeros((len(inputs), ROW_SIZE), np.float32)
-    model.run(states.reshape(-1), scores.reshape(-1), codes, np.diff(starts, append=len(inputs)) - 1)
-    rows[is_step] = scores
+    writing = [*inputs[:, columns.ENDING : columns.MARKED].T, np.isin(inputs[:, columns.ENDING], PUNCTUATION) * 1]
+    codes = features.pack(word_ids[inputs[:, columns.WORD]], inputs[:, columns.SUFFIX], writing)
+    codes |= inputs[:, columns.PAUSE] << features.PAUSE_BIT | inputs[:, columns.DURATION] << features.DURATION_BIT
+    rows = np.zeros((len(inputs), ROW_SIZE), np.float32)
+    for start, stop in pairwise([*np.flatnonzero(inputs[:, columns.WORD] == features.START_ID), len(inputs)]):
+        if (first := start + 1) < stop:
+            state = model.initial_state.copy()
+            state[-1] = features.MARK_MEMORY * inputs[first, columns.MARKED]
+            model.run(state, rows[first:stop].reshape(-1), codes[first:stop])
     return rows
 
 
