@@ -92,7 +92,8 @@ class Witness:
         listed = self._listed(key)
         costs = listed or self._spelt(key)
         if FORMS[text].capital and is_latin(key) and (not listed or max(costs) < RARE):
-            costs = bytes([min(cost, MOST_FOR_NAMES) for cost in costs])
+            # Least of all does a name speak for an unknown language, though its letters may fit no known one.
+            costs = bytes([*(min(cost, MOST_FOR_NAMES) for cost in costs[:-1]), MOST_FOR_NAMES])
         return Evidence(sum([1 << place for place, cost in enumerate(costs) if cost <= HARMLESS]), costs, key)
 
     def _listed(self, key: str) -> bytes:

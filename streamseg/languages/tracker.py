@@ -18,7 +18,7 @@ def _leads(usual: int, over_other: int) -> tuple[int, ...]:
     return tuple(over_other if language == OTHER else usual for language in LANGUAGES)
 
 
-FIRST_LEADS = _leads(28, 32)  # English has these before the first word
+FIRST_LEADS = _leads(28, 40)  # English has these before the first word
 MOST_AT_TURN_START = _leads(60, 72)
 MOST = _leads(110, 130)
 
