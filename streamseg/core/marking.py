@@ -20,5 +20,4 @@ def mark_word(
         slot.mark = "?" if scores.gap("question", back, silence) > sentence / 2 else "."
     else:
         slot.mark = "," * (scores.gap("comma", back, silence) + sentence > (COMMA_BAR_AT_CUT if ends else COMMA_BAR))
-    if "capital" in settings.model.outputs:
-        slot.capital = scores.gap("capital", back) > CAPITAL_BAR
+    slot.capital = scores.gap("capital", back) > CAPITAL_BAR if "capital" in settings.model.outputs else None
