@@ -1,4 +1,4 @@
-"""`en`'s network, and a bare GRU, in ONNX Runtime and PyTorch: one thread, one step per call."""
+"""`en`'s network, and a bare GRU, in ONNX Runtime and PyTorch: one thread, a step or a batch of turns per call."""
 
 import io
 import warnings
@@ -49,6 +49,17 @@ class OneStep(nn.Module):
         return self.network.output(self.network.head(states).clamp(0, WIDE_RANGE)).sigmoid(), states
 
 
+class WholeTurns(OneStep):
+    def forward(self, rows: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
+        """rows[word, turn, feature] -> every word's scores."""
+        below, outputs = self.table[rows].sum(2).clamp(-WIDE_RANGE, WIDE_RANGE), []
+        for gru, state in zip(self.layers, states.chunk(len(self.layers), 2), strict=True):
+            below = gru(below, state)[0]
+            outputs.append(below)
+        states = torch.cat(outputs, 2)
+        return self.network.output(self.network.head(states).clamp(0, WIDE_RANGE)).sigmoid(), states[-1:]
+
+
 class BareGru(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -62,11 +73,11 @@ def initial_states() -> Any:
     return np.concatenate([layer.initial.read("f4", None) for layer in WEIGHTS.layers])[None, None]
 
 
-def in_onnx(module: nn.Module, inputs: Any, state: Any) -> Step:
+def in_onnx(module: nn.Module, inputs: Any, state: Any, **export: Any) -> Step:
     graph, options = io.BytesIO(), onnxruntime.SessionOptions()
     example = torch.from_numpy(inputs), torch.from_numpy(state)
     with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(module.eval(), example, graph, input_names=["inputs", "state"], dynamo=False)
+        torch.onnx.export(module.eval(), example, graph, input_names=["inputs", "state"], dynamo=False, **export)
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     session = onnxruntime.InferenceSession(graph.getvalue(), options)
     names = [output.name for output in session.get_outputs()]
@@ -115,6 +126,18 @@ def stepper(step: Step, inputs: Any, state: Any) -> Callable[[str], None]:
         state = step(inputs, state)[-1]
 
     return run
+
+
+def batched_onnx(turns: list[list[str]], size: int) -> Callable[[], object]:
+    """The network alone over finished turns, sorted by length so that a batch needs little padding."""
+    codes, ordered, batches = load_model("en").codes, sorted(turns, key=len), []
+    for first in range(0, len(ordered), size):
+        batch = [[*map(codes.__getitem__, turn), END] for turn in ordered[first : first + size]]
+        rows = [[table_rows(code)[0] for code in turn + [END] * (len(batch[-1]) - len(turn))] for turn in batch]
+        batches.append((np.array(rows).swapaxes(0, 1).copy(), initial_states().repeat(len(batch), 1)))
+    axes = {"inputs": {0: "words", 1: "turns"}, "state": {1: "turns"}}
+    run = in_onnx(WholeTurns(), *batches[0], dynamic_axes=axes)
+    return lambda: [run(*batch) for batch in batches]
 
 
 def engines() -> dict[str, tuple[Callable[[str], None], Model | None]]:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 import numpy as np
 import spacy
 from common import corpus, each, machine, microseconds, show, words_of
-from engines import engines
+from engines import batched_onnx, engines
 from numpy_paper import NumpyPaper
 
-from streamseg import Segmenter, load_model
+from streamseg import Segmenter, load_model, split
 from streamseg.core.settings import Settings
 from streamseg.models import BUNDLED, file
 from streamseg.models.base import Model
@@ -53,6 +53,16 @@ def pause_cuts(seconds: float) -> Callable[[Turn], list[bool]]:
     return lambda turn: [b - a > seconds for a, b in zip(turn.end or (), (turn.start or [])[1:], strict=False)] + [True]  # type: ignore[operator]
 
 
+def finished_turns(turns: list[Turn]) -> None:
+    words, text = words_of(turns), "\n\n".join(" ".join(turn.words) for turn in turns)
+    jobs = {"split, en": (lambda: split(text, "en"), len(words)), "push, en": each(Segmenter("en").push, words)}
+    for size in (8, 32, 128):
+        jobs[f"ONNX Runtime, {size} turns a batch"] = batched_onnx([turn.words for turn in turns], size), len(words)
+    costs = microseconds(jobs)
+    rows = [{"system": k, "us_per_word": v, "times_split": round(v / costs["split, en"], 2)} for k, v in costs.items()]
+    show("Many finished turns", rows)
+
+
 def main() -> None:
     print(machine())
     tests = {name: corpus(name) for name in ("swda.test", "swbd-asr.dev")}
@@ -81,6 +91,7 @@ def main() -> None:
     at_finals = inner_f1(timed, lambda turn: np.isin(range(len(turn.words)), turn.finals or []).tolist())
     rows.append({"system": "the recogniser's finals", "swbd-asr.dev": at_finals})
     show("Cost per word, and inner F1", rows)
+    finished_turns(tests["swda.test"])
 
 
 if __name__ == "__main__":
