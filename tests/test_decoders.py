@@ -383,6 +383,19 @@ def test_an_array_of_messages_is_taken_whole_or_not_at_all():
     assert segmenter.end_turn() == []
 
 
+@pytest.mark.parametrize("key", ["stream", "siteId"])
+def test_an_array_may_name_one_stream_but_not_two(key):
+    events = fed([[{key: "a", "text": "so i"}, {key: "a", "text": "rang"}]])
+    assert ({event.stream for event in events}, words_of(events)) == ({"a"}, ["so", "i", "rang"])
+    with pytest.raises(InputError, match="several streams"):
+        Segmenter().feed([{key: "a", "text": "so i"}, {key: "b", "text": "rang"}])
+
+
+def test_a_ctm_start_has_the_limit_of_any_time():
+    with pytest.raises(InputError, match="not a CTM line"):
+        Segmenter(format="ctm").feed("call A 1e308 -1e308 hi")
+
+
 def test_a_phrases_time_is_shared_and_a_date_is_no_time():
     assert timed([{"text": "ab cd", "start": 1, "duration": 2}]) == [("ab", 1, 2), ("cd", 2, 3)]
     assert timed([{"text": "ab", "start": "2026-01-01T10:00:00Z", "end": "later"}]) == [("ab", None, None)]

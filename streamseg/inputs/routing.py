@@ -1,6 +1,7 @@
 """Which source a message belongs to, and which updates it holds. The engine knows formats only through this."""
 
 from copy import deepcopy
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -137,7 +138,7 @@ class Router:
         maps = [item if isinstance(item, dict) else plain(item) for item in items]
         if not all(isinstance(item, dict) for item in maps):
             raise InputError('an array must hold segments or messages; send bare words as {"words": [...]}')
-        if len({self.address(item, topic) for item in maps}) > 1:
+        if any(one != other for one, other in pairwise(self.address(item, topic) for item in maps)):
             raise InputError("an array holds messages of several streams; send them one by one, as `jq -c '.[]'` does")
         if self.forced in (None, Whisper) and not self._options.text_key and are_segments(maps):
             return _hand_over(decoder, reader := Whisper(), _decoded(reader, {"segments": maps}, topic))

@@ -48,7 +48,7 @@ def _row(columns: list[str]) -> tuple[str, str, Word]:
         file, channel, begin, duration, text = columns[:5]
         start = None if begin == "*" else float(begin)
         end = None if start is None else round(start + float(duration), 6)
-        if not abs(end or 0) < MAX_TIME or len(file + channel) > MAX_NAME_CHARS:
+        if not (abs(start or 0) < MAX_TIME and abs(end or 0) < MAX_TIME) or len(file + channel) > MAX_NAME_CHARS:
             raise ValueError
     except ValueError:
         raise InputError("not a CTM line: expected file channel start duration word") from None
