@@ -34,4 +34,6 @@ def last_blank(text: str) -> str:
 def word_spans(text: str) -> Iterator[tuple[int, int]]:
     """Where each word of a text starts and ends."""
     for run in _RUN.finditer(text):
-        yield from pairwise(accumulate(map(len, split_run(run[0])), initial=run.start()))
+        places = [at for at in range(*run.span()) if text[at] != BOM]  # the segmenter never sees a BOM
+        for first, stop in pairwise(accumulate(map(len, split_run(run[0].replace(BOM, ""))), initial=0)):
+            yield places[first], places[stop - 1] + 1

@@ -87,24 +87,30 @@ class Segmenter:
                 raise InputError(f"`pos` is longer than the limit of {MAX_NAME_CHARS} characters")
         except TypeError:
             raise InputError("push takes a str and times in seconds; feed takes messages") from None
-        if self._unread:
-            self._finish_writing(now)
-        if plain:
+        if plain and not self._unread:
             self._stream.push(Word(word, start, end, pos), now)
         else:
-            self._stream.apply(Update(tidy([Word(word, start, end, pos)]) or None), now)
+            words = tidy([Word(word, start, end, pos)])  # first, since a bad word must change nothing
+            if self._unread:
+                self._finish_writing(now)
+            self._stream.apply(Update(words or None), now)
         return self._engine.drain() if self._out else []
 
     def feed(
         self, message: Mapping[str, Any] | str | bytes, topic: str = "", *, now: float | None = None
     ) -> list[Event]:
         """Adds a native or recogniser's message: a map, its JSON or msgpack, or plain text."""
-        parsed, topic = self._engine.router.read(message, topic)
+        engine, router = self._engine, self._engine.router
+        parsed, topic = router.read(message, topic)
+        if router.ignores(topic):
+            return []
+        source = engine.route(parsed, topic)
+        decoder, updates = router.decode(source.decoder, parsed, topic)  # first, since a bad one must change nothing
         now = self._now() if now is None else now
         if self._unread:
             self._finish_writing(now)
-        self._engine.feed(parsed, now, topic)
-        return self._engine.drain()
+        engine.accept(source, decoder, updates, now)
+        return engine.drain()
 
     def write(self, fragment: str, *, now: float | None = None) -> list[Event]:
         """Adds text that is cut anywhere. A word counts once white space or another follows it, or the turn ends."""

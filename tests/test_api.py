@@ -135,6 +135,21 @@ def test_a_bad_word_is_refused(arguments):
         Segmenter().push(*arguments)
 
 
+@pytest.mark.parametrize(("method", "bad"), [("feed", {"text": 3}), ("push", "x" * 5000)], ids=["feed", "push"])
+def test_bad_input_does_not_end_a_word_that_is_being_written(method, bad):
+    segmenter = Segmenter()
+    segmenter.write("hel")
+    with pytest.raises(InputError):
+        getattr(segmenter, method)(bad)
+    segmenter.write("lo")
+    getattr(segmenter, method)("there")
+    assert words_of(segmenter.end_turn()) == ["hello", "there"]
+
+
+def test_spans_pass_over_a_byte_order_mark_inside_unspaced_text():
+    assert streamseg.spans("\u0e32\ufeff\u0e01") == [(0, 3)]
+
+
 def test_models_are_shared():
     assert streamseg.load_model("en") is streamseg.load_model("en")
 
