@@ -7,6 +7,7 @@ from msgspec import Raw, Struct
 
 from streamseg import snapshots_v1
 from streamseg.core.stream import StreamState
+from streamseg.errors import ServiceError
 from streamseg.events import Origin
 
 VERSION = 2  # raise it, and add a migration, with any change to what a SourceState holds
@@ -37,5 +38,5 @@ def decode(snapshot: Raw) -> SourceState:
     if version == 1:
         return SourceState(*snapshots_v1.upgrade(snapshot))
     if version != VERSION:
-        raise msgspec.DecodeError(f"a stream's state has version {version}, which needs a later streamseg")
+        raise ServiceError(f"a stream was saved in format version {version}; upgrade streamseg, or see --state-dir")
     return msgspec.msgpack.decode(snapshot, type=SourceState)

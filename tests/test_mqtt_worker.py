@@ -12,6 +12,7 @@ import msgspec
 import pytest
 from helpers import DATA, fed, pushed, speech, texts
 
+from streamseg import snapshots
 from streamseg.cli.common import make_settings
 from streamseg.errors import ServiceError
 from streamseg.live.mqtt import slicing
@@ -363,3 +364,21 @@ def test_words_said_again_after_a_broker_went_back_are_new():
             packets.look_ahead([packet])
             assert not packets.is_repeat(*packet, flagged=False)
     assert packets.is_repeat(4, 44, flagged=True)
+
+
+def test_an_array_that_names_its_stream_is_taken(rig):
+    rig.send("t", json.dumps([{"stream": "a", "text": "hello"}, {"stream": "a"} | END]))
+    rig.deliver()
+    assert rig.texts("a") == ["hello"]
+
+
+def test_a_stream_that_a_later_release_saved_is_refused_and_left_alone(rig, monkeypatch):
+    rig.send("t", "hello")
+    with monkeypatch.context() as patch:
+        patch.setattr(snapshots, "VERSION", snapshots.VERSION - 1)
+        with pytest.raises(ServiceError, match="upgrade streamseg"):
+            rig.crash()
+    rig.start()
+    rig.send("t", END)
+    rig.deliver()
+    assert rig.texts("t") == ["hello"]
