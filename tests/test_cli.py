@@ -121,6 +121,19 @@ def test_help_lists_every_command():
     assert all(f"streamseg {name}" in shown for name in ("mqtt", "eval", "demo", "bench", "train", "paper"))
 
 
+def test_bench_refuses_eager_as_a_wrong_option():
+    result = run("bench", "--eager")
+    assert (result.returncode, "--replay" in result.stderr) == (2, True)
+
+
+def test_the_teacher_refuses_corpora_whose_labels_would_share_a_file(tmp_path):
+    corpora = [tmp_path / "talk.jsonl", tmp_path / "talk.jsonl.xz"]
+    for path in corpora:
+        path.touch()
+    result = run("teacher", *corpora, "--clauses", corpora[0], "--sentences", corpora[0], "--out", tmp_path / "out")
+    assert (result.returncode, "same name" in result.stderr) == (2, True)
+
+
 def test_the_demo_plays_its_whole_conversation():
     from streamseg.demo import conversation
 

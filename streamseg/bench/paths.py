@@ -18,7 +18,7 @@ from streamseg.bench.load import Load, command, path_row, sample_words
 from streamseg.bench.mqtt import measure_mqtt
 from streamseg.bench.table import Row
 from streamseg.core.settings import Settings
-from streamseg.errors import StreamsegError
+from streamseg.errors import OptionError, StreamsegError
 from streamseg.events import Decision
 from streamseg.options import Options
 from streamseg.segmenter import Segmenter
@@ -26,7 +26,7 @@ from streamseg.segmenter import Segmenter
 
 def measure_paths(settings: Settings, load: Load, broker: str | None) -> list[Row]:
     if settings.options.eager:
-        raise StreamsegError("--eager changes the wait and not the compute time; measure it with --replay")
+        raise OptionError("--eager changes the wait and not the compute time; measure it with --replay")
     return [_library(settings, load), _pipe(settings, load), *asyncio.run(measure_mqtt(settings, load, broker))]
 
 

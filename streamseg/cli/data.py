@@ -128,6 +128,10 @@ def train(**arguments: Any) -> None:
 @device_option
 def teacher(corpora: tuple[Path, ...], out: Path, encoder: str, seed: int, device: str | None, **rest: Any) -> None:
     """Fine-tunes a large encoder, and labels corpora with it."""
+    targets = {out / f"{path.name.partition('.jsonl')[0]}.npz": path for path in corpora}
+    if len(targets) < len(set(corpora)):
+        raise OptionError("two of CORPORA have the same name, so one's labels would overwrite the other's")
+
     from streamseg.training.corpus import read_corpus
     from streamseg.training.recurrent.teacher import STAGES, Teacher, teach
     from streamseg.training.recurrent.trainer import pick_device
@@ -135,7 +139,7 @@ def teacher(corpora: tuple[Path, ...], out: Path, encoder: str, seed: int, devic
     clauses, sentences, later = (
         list(map(read_corpus, rest.pop(name))) for name in ("clauses", "sentences", "later_clauses")
     )
-    unlabelled = {out / f"{path.name.partition('.jsonl')[0]}.npz": read_corpus(path) for path in corpora}
+    unlabelled = {target: read_corpus(path) for target, path in targets.items()}
     first, second = (replace(stage, **{name: value for name, value in rest.items() if value}) for stage in STAGES)
     out.mkdir(parents=True, exist_ok=True)
     teach(Teacher(encoder, pick_device(device), seed), clauses, sentences, later, unlabelled, (first, second))
