@@ -19,3 +19,7 @@ class OptionError(StreamsegError, ValueError):
 
 class ServiceError(StreamsegError):
     """The MQTT service cannot go on, and trying again would not help."""
+
+
+def install_advice(extra: str) -> str:
+    return f"install streamseg's `{extra}` extra: pip install '.[{extra}]' in its checkout"

@@ -9,7 +9,7 @@ import pytest
 from agents import CUT_OFF, REPLY, WHOLE, SlowModel, needs, no_network, threshold_between, until  # noqa: F401
 from helpers import corrected, texts
 
-from streamseg import OptionError, split
+from streamseg import OptionError, load_model, split
 
 needs("livekit.agents")
 
@@ -175,6 +175,10 @@ async def test_the_detector_reads_the_users_last_message():
         chat.add_message(role=role, content=text)
         assert (await detector.predict_end_of_turn(chat) > threshold_between()) is finished
     assert [await detector.supports_language(code) for code in (None, "en-GB", "de")] == [True, True, False]
+
+
+async def test_the_detector_serves_the_languages_of_a_loaded_model():
+    assert await TurnDetector(load_model("multi")).supports_language("de")
 
 
 # A session

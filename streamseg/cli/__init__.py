@@ -7,7 +7,7 @@ import click
 
 from streamseg.cli import data, demo, segment, service
 from streamseg.cli.common import complain
-from streamseg.errors import OptionError, StreamsegError
+from streamseg.errors import OptionError, StreamsegError, install_advice
 
 COMMANDS = [service.mqtt, data.evaluate, data.train, data.teacher, data.label, data.paper, demo.demo, demo.bench]
 _EXTRAS = {"torch": "train", "transformers": "train", "spacy": "label", "matplotlib": "plot", "amqtt": "demo"}
@@ -36,9 +36,7 @@ def main() -> None:
     except ModuleNotFoundError as error:
         if not (extra := _EXTRAS.get((error.name or "").partition(".")[0])):
             raise
-        _fail(
-            f"this needs {error.name}; install streamseg's `{extra}` extra: pip install '.[{extra}]' in its checkout", 1
-        )
+        _fail(f"this needs {error.name}; {install_advice(extra)}", 1)
 
 
 def _fail(message: str, status: int) -> None:

@@ -2,6 +2,8 @@
 
 from importlib.util import find_spec
 
+from streamseg.errors import install_advice
+
 
 def require(package: str, extra: str) -> None:
     """Says in one line how to install an adapter's package, if it is missing."""
@@ -10,4 +12,4 @@ def require(package: str, extra: str) -> None:
             return
     except ModuleNotFoundError:  # its parent is missing too
         pass
-    raise ModuleNotFoundError(f"streamseg.integrations.{extra} needs: pip install 'streamseg[{extra}]'", name=package)
+    raise ModuleNotFoundError(f"this needs {package}; {install_advice(extra)}", name=package)

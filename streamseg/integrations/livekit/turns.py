@@ -19,10 +19,10 @@ class TurnDetector:
         self, model: ModelSource = None, *, threshold: float = 0.5, languages: Collection[str] | None = None
     ) -> None:
         self._threshold = check_probability(threshold)
-        if languages is None:
-            languages = LANGUAGES[:-1] if model in (None, "multi") else [ENGLISH]
-        self._languages = {LanguageCode(language).language for language in languages}
         self._name = model.name if isinstance(model, Model) else str(model or "auto")
+        if languages is None:
+            languages = LANGUAGES[:-1] if self._name in ("auto", "multi") else [ENGLISH]
+        self._languages = {LanguageCode(language).language for language in languages}
         self._model = BackgroundModel(model)
 
     @property
