@@ -174,11 +174,13 @@ async def test_the_detector_reads_the_users_last_message():
     for role, text, finished in [("user", WHOLE, True), ("user", CUT_OFF, False), ("assistant", CUT_OFF, True)]:
         chat.add_message(role=role, content=text)
         assert (await detector.predict_end_of_turn(chat) > threshold_between()) is finished
-    assert [await detector.supports_language(code) for code in (None, "en-GB", "de")] == [True, True, False]
+    supported = [await detector.supports_language(code) for code in (None, "en-GB", "de", "hi")]
+    assert supported == [True, True, True, False]
 
 
 async def test_the_detector_serves_the_languages_of_a_loaded_model():
     assert await TurnDetector(load_model("multi")).supports_language("de")
+    assert not await TurnDetector(load_model("en")).supports_language("de")
 
 
 # A session
