@@ -65,12 +65,6 @@ class Listener:
             yield message
 
 
-def check_probability(threshold: float) -> float:
-    if not 0 <= threshold <= 1:
-        raise OptionError(f"threshold must be from 0 to 1, not {threshold}")
-    return threshold
-
-
 def finished(model: Model | None, turn: str) -> float:
     """The probability that a turn is over after this text."""
     segmenter = Segmenter(model)

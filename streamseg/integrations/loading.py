@@ -2,12 +2,9 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
-from streamseg.errors import OptionError
 from streamseg.models import load_model
 from streamseg.models.base import Model
-from streamseg.options import Options
 from streamseg.segmenter import ModelSource, Segmenter
 
 
@@ -39,11 +36,3 @@ def _load_and_warm(source: ModelSource) -> Model | None:
         segmenter.feed({"text": "so i called her and she said that it was fine", "final": final})
     segmenter.end_turn()
     return model
-
-
-def refuse(options: dict[str, Any], adapter: str, *ignored: str) -> None:
-    """Raises now, rather than in mid-call, for an unknown option or one that the adapter would ignore."""
-    Options(**options)
-    for name in ignored:
-        if options.get(name):
-            raise OptionError(f"{name} has no effect in {adapter}")

@@ -9,7 +9,8 @@ from livekit.agents.tokenize import TokenData
 
 from streamseg.events import Event, Segment
 from streamseg.fragments import word_spans
-from streamseg.integrations.loading import BackgroundModel, refuse
+from streamseg.integrations.checks import check_options
+from streamseg.integrations.loading import BackgroundModel
 from streamseg.segmenter import ModelSource, Segmenter
 
 
@@ -17,7 +18,7 @@ class SentenceTokenizer(tokenize.SentenceTokenizer):
     """Cuts a reply for a TTS. With `retain_format`, each piece keeps the white space before it."""
 
     def __init__(self, model: ModelSource = None, *, retain_format: bool = False, **options: Any) -> None:
-        refuse(options, "SentenceTokenizer", "punctuate", "drop_fillers", "interim", "decisions", "turn_ends")
+        check_options(options, "SentenceTokenizer", "punctuate", "drop_fillers", "interim", "decisions", "turn_ends")
         self._model, self._retain_format = BackgroundModel(model), retain_format
         self._options: dict[str, Any] = {"unit": "sentence"} | options
 

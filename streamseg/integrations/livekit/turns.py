@@ -5,7 +5,8 @@ from collections.abc import Collection
 
 from livekit.agents import LanguageCode, llm
 
-from streamseg.integrations.listening import check_probability, finished
+from streamseg.integrations.checks import check_probability
+from streamseg.integrations.listening import finished
 from streamseg.integrations.loading import BackgroundModel
 from streamseg.languages.codes import ENGLISH, LANGUAGES
 from streamseg.models.base import Model

@@ -16,8 +16,8 @@ from pipecat.processors.frame_processor import FrameDirection, FrameProcessor
 
 from streamseg.errors import StreamsegError
 from streamseg.events import Correction, Segment
+from streamseg.integrations.checks import check_options
 from streamseg.integrations.listening import Listener
-from streamseg.integrations.loading import refuse
 from streamseg.integrations.pipecat.running import Running
 from streamseg.segmenter import ModelSource
 
@@ -46,7 +46,7 @@ class ClauseProcessor(Running, FrameProcessor):
     """
 
     def __init__(self, model: ModelSource = None, *, name: str | None = None, **options: Any) -> None:
-        refuse(options, "ClauseProcessor", "interim", "decisions", "turn_ends")
+        check_options(options, "ClauseProcessor", "interim", "decisions", "turn_ends")
         # Direct mode has no queue, from which an interruption would drop transcriptions.
         super().__init__(name=name, enable_direct_mode=True)
         self._listener = Listener(model, options)

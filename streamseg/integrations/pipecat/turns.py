@@ -19,7 +19,8 @@ from pipecat.processors.frame_processor import FrameDirection
 from pipecat.turns.user_stop import BaseUserTurnStopStrategy
 
 from streamseg.errors import OptionError, StreamsegError
-from streamseg.integrations.listening import check_probability, finished
+from streamseg.integrations.checks import check_probability
+from streamseg.integrations.listening import finished
 from streamseg.integrations.loading import BackgroundModel
 from streamseg.integrations.pipecat.running import Running
 from streamseg.segmenter import ModelSource
