@@ -1,7 +1,7 @@
 """Every option, declared once: these fields are Python's keywords, and those with help are the command line's too."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
 
 from streamseg.events import Unit
@@ -76,3 +76,7 @@ class Options:
     reading_speed: float = _flag(17.0, "stream", "In captions: the characters a second to aim for.", metavar="N")
     turn_ends: bool = False
     details: bool = False
+
+
+FLAGS: dict[str, Flag] = {each.name: each.metadata["flag"] for each in fields(Options) if each.metadata}
+DEFAULTS = Options()

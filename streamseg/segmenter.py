@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from math import inf, isfinite
 from time import monotonic
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -21,15 +21,13 @@ from streamseg.languages.choice import settings_for
 from streamseg.limits import MAX_NAME_CHARS, MAX_TIME, MAX_WORD_CHARS
 from streamseg.models import load_model
 from streamseg.models.base import Model
-from streamseg.options import Options
+from streamseg.options import DEFAULTS, FLAGS, Options
 from streamseg.writing.spacing import has_unspaced
 
 P = ParamSpec("P")
 R = TypeVar("R")
 ModelSource = str | os.PathLike[str] | Model | None  # None: each stream's language decides
-_TEXT_OPTIONS = {
-    field.name for field in fields(Options) if "flag" in field.metadata and field.metadata["flag"].group == "cutting"
-}
+_TEXT_OPTIONS = {name for name, flag in FLAGS.items() if flag.group == "cutting"}
 _TEXT_OPTIONS |= {"punctuate", "drop_fillers", "turn_per_line"}
 _SAME_CLOCK = 86_400  # a first tick further ahead than this is on a clock other than the monotonic one
 
@@ -225,9 +223,9 @@ def spans(text: str, model: ModelSource = None, **options: Any) -> list[tuple[in
 
 
 def _segments(text: str, model: ModelSource, options: dict[str, Any]) -> list[Segment]:
-    given, usual = Options(**options), Options()
+    given = Options(**options)
     for name in options:
-        if name not in _TEXT_OPTIONS and getattr(given, name) != getattr(usual, name):
+        if name not in _TEXT_OPTIONS and getattr(given, name) != getattr(DEFAULTS, name):
             raise OptionError(f"{name} has no effect on a finished text; use a Segmenter for it")
     segmenter = Segmenter(model, **options)
     return [event for event in segmenter.write(text) + segmenter.end_turn() if isinstance(event, Segment)]

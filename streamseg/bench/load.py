@@ -3,14 +3,14 @@
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import cycle, islice
 from time import perf_counter
 
 from streamseg.bench.table import Row, percentiles
 from streamseg.core.settings import Settings
 from streamseg.demo import conversation
-from streamseg.options import Options
+from streamseg.options import DEFAULTS, FLAGS
 
 SPEAKING_RATE = 2.5  # words a second, to put the lookahead in seconds
 
@@ -44,10 +44,9 @@ def sample_words(count: int) -> list[str]:
 def command(settings: Settings, *arguments: str) -> list[str]:
     """The command line that runs with these settings."""
     flags = []
-    for field in fields(Options):
-        value = getattr(settings.options, field.name)
-        if "flag" in field.metadata and value != field.default:
-            flags += ["--" + field.name.replace("_", "-")] + [str(value)] * (value is not True)
+    for name in FLAGS:
+        if (value := getattr(settings.options, name)) != getattr(DEFAULTS, name):
+            flags += ["--" + name.replace("_", "-")] + [str(value)] * (value is not True)
     return [sys.executable, "-m", "streamseg", *arguments, *flags]
 
 

@@ -1,13 +1,12 @@
 """Options and helpers that several commands share."""
 
 from collections.abc import Callable
-from dataclasses import Field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from streamseg.options import Group, Options
+from streamseg.options import DEFAULTS, FLAGS, Group, Options
 
 if TYPE_CHECKING:
     from streamseg.core.settings import Settings
@@ -18,10 +17,10 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
-def option(name: str, *others: str, **details: Any) -> Decorator:
+def option(name: str, **details: Any) -> Decorator:
     """An option that can also be set in the environment: --max-words as STREAMSEG_MAX_WORDS."""
     variable = "STREAMSEG_" + name.partition("/")[0].removeprefix("--").replace("-", "_").upper()
-    return click.option(name, *others, envvar=variable, show_default=True, **details)
+    return click.option(name, envvar=variable, show_default=True, **details)
 
 
 def choice(*names: str) -> click.Choice[str]:
@@ -37,22 +36,21 @@ def together(*options: Decorator) -> Decorator:
     return add
 
 
-def _declared(field: "Field[Any]") -> Decorator:
-    flag, name = field.metadata["flag"], "--" + field.name.replace("_", "-")
+def _declared(keyword: str) -> Decorator:
+    flag, default, name = FLAGS[keyword], getattr(DEFAULTS, keyword), "--" + keyword.replace("_", "-")
     if flag.opposite:
-        return option(f"{name}/--{flag.opposite}", default=field.default, help=flag.help)
-    if field.default is False:
+        return option(f"{name}/--{flag.opposite}", default=default, help=flag.help)
+    if default is False:
         return option(name, is_flag=True, help=flag.help)
     kind = choice(*flag.kind) if isinstance(flag.kind, tuple) else flag.kind
-    return option(name, default=field.default, type=kind, metavar=flag.metavar, help=flag.help)
+    return option(name, default=default, type=kind, metavar=flag.metavar, help=flag.help)
 
 
 def _group(group: Group) -> Decorator:
-    return together(*(_declared(field) for field in _FLAGGED.values() if field.metadata["flag"].group == group))
+    return together(*(_declared(keyword) for keyword, flag in FLAGS.items() if flag.group == group))
 
 
-_FLAGGED = {field.name: field for field in fields(Options) if "flag" in field.metadata}
-model_option = _declared(_FLAGGED["model"])
+model_option = _declared("model")
 cutting_options = _group("cutting")
 stream_options = together(
     cutting_options,

@@ -14,8 +14,6 @@ from streamseg.inputs.detect import AS_SPEECH, JSON, JSON_IN_TEXT, is_msgpack_ma
 from streamseg.inputs.formats.native import Text
 from streamseg.limits import MAX_NESTING
 
-__all__ = ["ARRAY", "Told", "checked", "is_msgpack_map", "parse", "parse_json"]
-
 ARRAY = "[]"  # the one key of the map that stands for an array
 MAX_REPR_CHARS = 1 << 16  # Python's parser is slow, and Vosk's payloads are one utterance
 _decode_json = msgspec.json.Decoder().decode

@@ -24,7 +24,7 @@ def is_filler(text: str, language: str = ENGLISH) -> bool:
     return _FILLERS[language][text]
 
 
-def without_fillers(texts: list[str], language: str = ENGLISH) -> dict[int, str]:
+def without_fillers(texts: list[str], language: str) -> dict[int, str]:
     """The words that stay, by their places in `texts`."""
     kept: dict[int, str] = {}
     needs_capital = False

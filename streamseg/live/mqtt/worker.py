@@ -16,7 +16,7 @@ from streamseg.engine import Engine, Source, SourceKey
 from streamseg.errors import InputError
 from streamseg.events import Correction, Event, Segment, Update
 from streamseg.inputs.base import Message
-from streamseg.inputs.payload import is_msgpack_map
+from streamseg.inputs.detect import is_msgpack_map
 from streamseg.limits import MAX_PAYLOAD_BYTES
 from streamseg.live.mqtt.backlog import Backlog
 from streamseg.live.mqtt.config import Config
