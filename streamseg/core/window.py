@@ -32,12 +32,9 @@ class Window:
         self.slots = [_VACANT] * size
         self.first = self.count = first
 
-    def add(self, slot: Slot) -> int:
-        """Returns the word's index in the stream."""
-        index = self.count
-        self.slots[index % self.size] = slot
-        self.count = index + 1
-        return index
+    def add(self, slot: Slot) -> None:
+        self.slots[self.count % self.size] = slot
+        self.count += 1
 
     def at(self, index: int) -> Slot:
         return self.slots[index % self.size]

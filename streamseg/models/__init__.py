@@ -4,7 +4,7 @@ import os
 from functools import lru_cache
 from pathlib import Path
 
-from streamseg.errors import ModelError
+from streamseg.errors import ModelError, install_advice
 from streamseg.models import file
 from streamseg.models.base import Model
 
@@ -62,6 +62,5 @@ def _large(envelope: file.Envelope) -> Model:
         from streamseg.models.large.model import LargeModel
         from streamseg.models.large.weights import LargeWeights
     except ModuleNotFoundError as error:
-        advice = "install streamseg's `large` extra: pip install '.[large]' in its checkout"
-        raise ModelError(f"needs {error.name}; {advice}") from None
+        raise ModelError(f"needs {error.name}; {install_advice('large')}") from None
     return LargeModel(envelope.parse(LargeWeights))

@@ -49,6 +49,10 @@ class Context(ABC):
         """Reads a word for good: no rewind will reach it, or any word before it."""
 
     @abstractmethod
+    def extend(self, words: list[Word]) -> list[Scores]:
+        """Appends one or more words, more quickly than one by one. Gives the scores after each."""
+
+    @abstractmethod
     def append_revisable(self, word: Word, reach: int) -> Scores:
         """Reads a word that `rewind` may take back. No rewind will go further than `reach` words before it."""
 
@@ -100,6 +104,6 @@ class Model(ABC):
     def open(self) -> Context:
         """The context of a new stream."""
 
-    @abstractmethod
     def score(self, jobs: Sequence[tuple[Context, list[Word]]]) -> list[list[Scores]]:
-        """Appends words to each of some contexts at once, and gives the scores after every word."""
+        """Appends words to each of some contexts, and gives the scores after every word."""
+        return [context.extend(words) if words else [] for context, words in jobs]

@@ -1,7 +1,6 @@
 """For a language that no model knows: cuts at its own sentence marks and at long pauses, and nowhere else."""
 
 import re
-from collections.abc import Sequence
 from typing import get_args
 
 import msgspec
@@ -32,9 +31,6 @@ class MarksOnlyModel(Model):
 
     def open(self) -> Context:
         return _Context()
-
-    def score(self, jobs: Sequence[tuple[Context, list[Word]]]) -> list[list[Scores]]:
-        return [[context.append(word) for word in words] for context, words in jobs]
 
 
 class _Latest(Struct, gc=False):
@@ -72,6 +68,9 @@ class _Context(Context):
 
     def append(self, word: Word) -> Scores:
         return self._hold([*self._words, word], 0)
+
+    def extend(self, words: list[Word]) -> list[Scores]:
+        return list(map(self.append, words))
 
     def append_revisable(self, word: Word, reach: int) -> Scores:
         return self._hold([*self._words, word], min(self._revisable, reach) + 1)

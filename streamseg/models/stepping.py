@@ -5,7 +5,7 @@ Padding the turn is a step too, with the code END.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import cast
 
 import msgspec
@@ -41,9 +41,6 @@ class SteppingModel(Model):
     def open(self) -> "SteppingContext":
         return SteppingContext(self)
 
-    def score(self, jobs: Sequence[tuple[Context, list[Word]]]) -> list[list[Scores]]:
-        return [cast(SteppingContext, context).extend(words) if words else [] for context, words in jobs]
-
 
 class Checkpoint(Struct, array_like=True):
     """A context at one moment, and the words that it has read since."""
@@ -75,7 +72,6 @@ class SteppingContext(Context):
         return self.scores
 
     def extend(self, words: list[Word]) -> list[Scores]:
-        """Appends one or more words in one kernel call."""
         model = self._model
         codes, encode, columns = model.codes, model.encode, model.columns
         inputs = [

@@ -5,7 +5,6 @@ it is unsure of does the language model catch up with the stream, in one batch. 
 never on what was asked before, so a context keeps only words, and any cache may be dropped at any time.
 """
 
-from collections.abc import Sequence
 from threading import Lock
 from typing import Any, cast
 from weakref import WeakKeyDictionary
@@ -49,9 +48,6 @@ class LargeModel(Model):
     def open(self) -> "LargeContext":
         return LargeContext(self)
 
-    def score(self, jobs: Sequence[tuple[Context, list[Word]]]) -> list[list[Scores]]:
-        return [cast(LargeContext, context).extend(words) for context, words in jobs]
-
     def states(self, context: "LargeContext", start: int, keys: list[str], wanted: int) -> NDArray[Any]:
         """The states of the first words of one of the context's passages."""
         with self._lock:
@@ -87,7 +83,7 @@ class LargeContext(Context):
         first = self._count
         for word, previous in zip(words, [self._guide.previous, *words], strict=False):
             self._add(word, previous)
-        [rows] = self.model.guide.score([(self._guide, words)])
+        rows = self._guide.extend(words)
         self._note(self._guide.scores)
         return [LargeScores(self, step, cast(Row, row)) for step, row in enumerate(rows, first)]
 
