@@ -12,12 +12,11 @@ from pathlib import Path
 
 import streamseg
 from streamseg.bench.table import as_table
-from streamseg.writing.marks import FORMS, SENTENCE_ENDINGS, Ending, split_word
+from streamseg.writing.marks import COMMA_ENDINGS, FORMS, SENTENCE_ENDINGS, Ending, split_word
 from streamseg.writing.spacing import split_words
 
 HEADLINE = "de_ted es_ted fr_ted it_ted nl_ted pt_ted ru_ted pl_poleval ja_ami zh_ted"
 FURTHER = "pl_3b1b pt_rodaviva zh_vcsum ro_ted"
-COMMAS = (Ending.COMMA, Ending.COLON, Ending.SEMICOLON)
 
 
 def places(texts: list[str]) -> list[int]:
@@ -64,7 +63,9 @@ def measure(folder: Path, name: str) -> dict[str, str | float]:
     return {
         "set": name,
         "sentences": against_truth(list(map(inner, from_bare))),
-        "commas": f1([(marked(a, COMMAS), marked(b, COMMAS)) for a, b in zip(restored, written, strict=True)]),
+        "commas": f1(
+            [(marked(a, COMMA_ENDINGS), marked(b, COMMA_ENDINGS)) for a, b in zip(restored, written, strict=True)]
+        ),
         "capitals": f1([(capitals(a, at), capitals(b, at)) for a, b, at in zip(restored, written, ends, strict=True)]),
         "sentences_as_written": against_truth(list(map(inner, from_written))),
         "cut_at_every_mark": against_truth([marked(turn, SENTENCE_ENDINGS) for turn in written]),

@@ -26,6 +26,7 @@ class Ending(IntEnum):
 
 
 PUNCTUATION = (Ending.COMMA, Ending.STOP, Ending.QUESTION, Ending.EXCLAMATION)  # these show that a stream has marks
+COMMA_ENDINGS = (Ending.COMMA, Ending.COLON, Ending.SEMICOLON)  # the models write them all as a comma
 SENTENCE_ENDINGS = (Ending.STOP, Ending.QUESTION, Ending.EXCLAMATION)
 
 # An enclosure is what opens before a word, plus three times what closes after it; or LONE.

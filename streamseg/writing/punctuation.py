@@ -4,9 +4,8 @@ import re
 import unicodedata
 
 from streamseg.normalise import fold, normalise
-from streamseg.writing.marks import FORMS, LONE, SENTENCE_ENDINGS, Ending
+from streamseg.writing.marks import COMMA_ENDINGS, FORMS, LONE, SENTENCE_ENDINGS, Ending
 
-_PAUSES = (Ending.COMMA, Ending.COLON, Ending.SEMICOLON)
 _CLOSERS = "\"'”’»)]"
 # Titles and initials: the full stop belongs to the word. "I." is a word and a stop.
 _ABBREVIATION = re.compile(
@@ -35,7 +34,7 @@ def trailing_mark(text: str) -> str:
     ending = FORMS[text].ending
     if ends_sentence(text):
         return "?" if ending == Ending.QUESTION else "."
-    return "," if ending in _PAUSES else ""
+    return "," if ending in COMMA_ENDINGS else ""
 
 
 def without_marks(text: str) -> str:
