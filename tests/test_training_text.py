@@ -9,6 +9,7 @@ from streamseg.models import features
 from streamseg.models.lexicon import Lexicon
 from streamseg.normalise import fold
 from streamseg.training.corpus import Turn, read_corpus
+from streamseg.training.folder import write_corpus
 from streamseg.writing.capitals import ALWAYS, Spellings
 from streamseg.writing.marks import PUNCTUATION, Ending
 
@@ -105,3 +106,10 @@ def test_muon_steps_equally_far_in_every_direction():
     Muon([{"params": [matrix]}], rate=1.0, decay=0.0).step()
     lengths = -matrix.detach().diagonal() / (0.2 * 6**0.5)
     assert ((lengths > 0.6) & (lengths < 1.3)).all()
+
+
+@pytest.mark.parametrize("suffix", ["", ".xz", ".gz", ".BZ2"])
+def test_a_written_corpus_reads_back(suffix, tmp_path):
+    turns = [Turn(["yes", "i", "did"], [0, 2])]
+    write_corpus(path := tmp_path / f"out.jsonl{suffix}", turns)
+    assert read_corpus(path) == turns

@@ -11,8 +11,8 @@ from streamseg.errors import InputError
 from streamseg.events import Correction, Segment, Update
 from streamseg.inputs.base import Message
 from streamseg.inputs.framing import Framer
+from streamseg.inputs.packed import read_bytes
 from streamseg.inputs.routing import Router
-from streamseg.training.documents import read_bytes
 
 
 @dataclass(frozen=True)

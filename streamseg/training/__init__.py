@@ -1,1 +1,1 @@
-"""Corpora, scoring and the trainers. Only the `recurrent` package needs torch."""
+"""Corpora, scoring and the trainers. Of those, only the paper's does without torch."""

@@ -1,6 +1,5 @@
 """Corpus files as a folder keeps them: spellings may lie beside a corpus, in `written/`."""
 
-import lzma
 from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import accumulate
@@ -9,8 +8,8 @@ from pathlib import Path
 import msgspec
 
 from streamseg.errors import InputError
+from streamseg.inputs.packed import OPENERS, read_bytes
 from streamseg.training.corpus import Form, Turn, read_corpus
-from streamseg.training.documents import read_bytes
 
 
 def read_with_spellings(path: Path, form: Form = "auto") -> list[Turn]:
@@ -32,9 +31,9 @@ def first_words(turns: list[Turn], words: int | None) -> list[Turn]:
 
 
 def write_corpus(path: Path, turns: Iterable[Turn]) -> None:
-    """Writes JSON Lines atomically, compressed if the name ends in `.xz`."""
+    """Writes JSON Lines atomically, compressed if the name ends in `.xz`, `.gz` or `.bz2`."""
     draft = path.with_name(path.name + ".partial")
-    with lzma.open(draft, "wb", preset=1) if path.suffix.lower() == ".xz" else draft.open("wb") as file:
+    with OPENERS.get(path.suffix.lower(), open)(draft, "wb") as file:
         for turn in turns:
             fields = {name: value for name, value in msgspec.structs.asdict(turn).items() if value is not None}
             file.write(msgspec.json.encode(fields) + b"\n")

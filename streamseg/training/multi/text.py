@@ -5,15 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from streamseg.events import Unit
+from streamseg.inputs.packed import read_bytes
 from streamseg.training.corpus import Turn
-from streamseg.training.documents import read_bytes
 from streamseg.training.recurrent.data import LABELS, UNIT_COLUMNS, Table, Use
 from streamseg.training.recurrent.text import CLAUSE, COMMA, QUESTION, SENTENCE
-from streamseg.writing.marks import LONE, Ending, read_form, split_word
+from streamseg.writing.marks import COMMA_ENDINGS, LONE, Ending, read_form, split_word
 from streamseg.writing.spacing import has_unspaced, split_words
 
 SHORTEST_CLAUSE, SHORTEST_UNSPACED_CLAUSE = 4, 6  # words, and about as much in characters
-_PAUSES = (Ending.COMMA, Ending.COLON, Ending.SEMICOLON)
 
 
 def read_table(path: Path, use: Use) -> Table:
@@ -32,7 +31,7 @@ def read_table(path: Path, use: Use) -> Table:
     ends_sentence[np.array(sentence_stops) - 1] = True
     labels = np.full((len(endings), LABELS), np.nan, np.float16)
     labels[:, SENTENCE], labels[:, QUESTION] = ends_sentence, ends_sentence & (endings == Ending.QUESTION)
-    labels[:, COMMA] = np.isin(endings, _PAUSES) & ~ends_sentence
+    labels[:, COMMA] = np.isin(endings, COMMA_ENDINGS) & ~ends_sentence
     sizes = np.diff(np.unique([0, *turn_stops]))
     untimed = np.broadcast_to(np.float32("nan"), len(spelling))
     sides = np.zeros(len(sizes), np.int64)
