@@ -57,7 +57,7 @@ class Options:
         None, "stream", "The input's format, such as ctm or vosk.  [default: told from the input]", metavar="NAME"
     )
     text_key: str | None = _flag(None, "stream", "The key, or dotted path, of unknown JSON's words.", metavar="KEY")
-    finals_only: bool = _flag(False, "stream", "Hold partial words until their final.")
+    finals_only: bool = _flag(False, "stream", "Hold partial words until their final, or the turn's end.")
     corrections: bool = _flag(
         True,
         "stream",

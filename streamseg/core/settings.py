@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import inf
+from numbers import Real
 from typing import Any, NamedTuple
 
 from msgspec import structs
@@ -103,14 +105,18 @@ def _check(model: Model, options: Options, window: int, unit: Unit) -> None:
         raise OptionError(f"model {model.name} cannot cut early, so it does not serve --eager")
     if options.punctuate and not {"sentence", "comma", "question"} <= set(model.outputs):
         raise OptionError(f"model {model.name} has not learnt punctuation, so it does not serve --punctuate")
-    if options.threshold is not None and not 0 <= options.threshold <= 1:
-        raise OptionError(f"--threshold must be from 0 to 1, not {options.threshold}")
+    if options.threshold is not None and not _is_within(options.threshold, 0, 1):
+        raise OptionError(f"--threshold must be from 0 to 1, not {options.threshold!r}")
     if not isinstance(options.max_words, int) or not 1 <= options.max_words <= MAX_SEGMENT_WORDS:
         raise OptionError(f"--max-words must be from 1 to {MAX_SEGMENT_WORDS}, not {options.max_words!r}")
     if not isinstance(options.min_words, int) or not 1 <= options.min_words <= options.max_words:
         raise OptionError(f"--min-words must be from 1 to --max-words ({options.max_words}), not {options.min_words!r}")
     for name, (least, most) in CAPTION_RANGES.items():
-        if not least <= (value := getattr(options, name)) <= most:
-            raise OptionError(f"--{name.replace('_', '-')} must be from {least} to {most}, not {value}")
-    if not options.turn_timeout >= 0:
-        raise OptionError(f"--turn-timeout must be 0 or more seconds, not {options.turn_timeout}")
+        if not _is_within(value := getattr(options, name), least, most):
+            raise OptionError(f"--{name.replace('_', '-')} must be from {least} to {most}, not {value!r}")
+    if not _is_within(options.turn_timeout, 0, inf):
+        raise OptionError(f"--turn-timeout must be 0 or more seconds, not {options.turn_timeout!r}")
+
+
+def _is_within(value: object, least: float, most: float) -> bool:
+    return isinstance(value, Real) and least <= float(value) <= most
