@@ -15,11 +15,11 @@ from streamseg.writing.marks import PUNCTUATION, Ending
 
 torch = pytest.importorskip("torch")
 
+from streamseg.training.muon import Muon  # noqa: E402
 from streamseg.training.recurrent import text as columns  # noqa: E402
 from streamseg.training.recurrent.commands import join_requests  # noqa: E402
 from streamseg.training.recurrent.data import Use, commonest_words, tabulate  # noqa: E402
 from streamseg.training.recurrent.mentors import Mentors  # noqa: E402
-from streamseg.training.recurrent.muon import Muon  # noqa: E402
 from streamseg.training.recurrent.sampler import Sampler  # noqa: E402
 from streamseg.training.recurrent.spelling import label_capitals, list_spellings  # noqa: E402
 from streamseg.training.recurrent.typography import typeset  # noqa: E402

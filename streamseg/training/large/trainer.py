@@ -8,12 +8,12 @@ from torch import nn
 
 from streamseg.training.large.network import Network
 from streamseg.training.large.passages import Batch, Passages
+from streamseg.training.muon import Muon
 from streamseg.training.precision import has_bfloat16, quick_products
 from streamseg.training.recurrent import objective
 from streamseg.training.recurrent.data import Table
-from streamseg.training.recurrent.muon import Muon
-from streamseg.training.recurrent.resuming import Resumable
 from streamseg.training.recurrent.trainer import Run, pick_device
+from streamseg.training.resuming import Resumable
 
 BATCH_PASSAGES = 8
 LEAST_DRAW_WORDS, DRAW_WORDS = 4000, 30_000

@@ -10,15 +10,15 @@ from torch.nn import functional
 
 from streamseg.errors import OptionError
 from streamseg.models.recurrent import RecurrentWeights
+from streamseg.training.muon import Muon
 from streamseg.training.precision import quick_products
 from streamseg.training.recurrent import objective
 from streamseg.training.recurrent.data import Table
 from streamseg.training.recurrent.mentors import Mentors
-from streamseg.training.recurrent.muon import Muon
 from streamseg.training.recurrent.network import Network
-from streamseg.training.recurrent.resuming import Resumable
 from streamseg.training.recurrent.sampler import Sampler
 from streamseg.training.recurrent.text import WORD
+from streamseg.training.resuming import Resumable
 from streamseg.writing.capitals import Spellings
 
 SPAN = 48  # words that a gradient flows back through
