@@ -166,7 +166,7 @@ def test_targets_line_up_with_their_words(torch, corpus, tmp_path):
     text = trainer.sampler.draw(5000, seed=0)
     targets = text.row_targets()[:, 0]
     known = ~targets.isnan()
-    is_stop = text.inputs[:, 4] == trainer.sampler.ids["stop"]
+    is_stop = text.inputs[:, 4] == trainer.sampler.lexicon.word_id("stop")
     for back in (0, 3):
         assert (is_stop.roll(back) == (targets[:, back] == 1))[known[:, back]].float().mean() > 0.96
         assert not known[text.position <= back, back].any()

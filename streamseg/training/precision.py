@@ -7,6 +7,6 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
 
 
-def quick_products(device: torch.device) -> torch.autocast:
+def in_bfloat16(enabled: bool) -> torch.autocast:
     """A context for a forward pass."""
-    return torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16(device))
+    return torch.autocast("cpu", torch.bfloat16, enabled=enabled)

@@ -54,7 +54,7 @@ class LargeModel(Model):
             # Two, since a revision may reach back into the passage before.
             passages = self._passages.pop(context, None) or [Passage(self.transformer), Passage(self.transformer)]
             self._passages[context] = passages
-            if len(self._passages) > CACHED_STREAMS:
+            while len(self._passages) > CACHED_STREAMS:
                 del self._passages[next(iter(self._passages))]
         return passages[start // STRIDE % 2].states(keys, wanted)
 

@@ -23,7 +23,7 @@ from streamseg.training.large.blending import blend
 from streamseg.training.large.network import Network
 from streamseg.training.large.rehearsal import RehearsedModel
 from streamseg.training.large.trainer import LEAST_DRAW_WORDS, Schedule, Trainer
-from streamseg.training.precision import has_bfloat16, quick_products
+from streamseg.training.precision import has_bfloat16
 from streamseg.training.recurrent.data import Table
 from streamseg.training.recurrent.jobs import user_dev, user_table
 from streamseg.training.recurrent.trainer import Run, pick_device
@@ -44,8 +44,7 @@ def train_bundled(folder: Path, teachers: Path, start: str | None, run: Run) -> 
     trainer = Trainer(network, base.tokenizer, tables, recipe.SCHEDULE, run)
     if not start:
         batch = trainer.batches()[0]
-        with quick_products(trainer.device):
-            network.standardise(batch.tokens, batch.lasts)
+        network.standardise(batch.tokens, batch.lasts)
     trainer.train()
     return calibrated(network.export(dict(load_model(GUIDE).thresholds)), dev)
 

@@ -20,6 +20,7 @@ from streamseg.models.large.weights import MATRICES, Adapter, Head, LargeWeights
 from streamseg.models.matrices import pack
 from streamseg.models.recurrent import Dense, Matrix
 from streamseg.models.row import LOOKAHEADS
+from streamseg.training.precision import in_bfloat16
 
 HEAD_WIDTHS = 192, 256, 128  # of a word's state, of the words gathered around a gap, and of the hidden layer
 ADAPTER_GAIN = 2.0
@@ -122,6 +123,7 @@ class Network(nn.Module):
         The frozen matrices run in `integers` only on a CPU."""
         super().__init__()
         self.source, self.shape, self.adapted = base.source, base.shape, adapted
+        self._in_bfloat16 = False
         self.register_buffer("embeddings", torch.from_numpy(base.embeddings().astype(np.float32)), persistent=False)
         self.layers = nn.ModuleList(Layer(base, n, rank * (n >= depth - adapted), integers) for n in range(depth))
         self.register_buffer("centre", torch.zeros(base.shape.width))
@@ -141,8 +143,9 @@ class Network(nn.Module):
         cosines, sines = torch.from_numpy(self.shape.rotations(tokens.shape[1]))[:, :, None].to(tokens.device)
         rotations = torch.cat([cosines, cosines], -1), torch.cat([-sines, sines], -1)
         stream = self.embeddings[tokens.flatten()]
-        for layer in self.layers:
-            stream = layer(stream, *rotations)
+        with in_bfloat16(self._in_bfloat16):
+            for layer in self.layers:
+                stream = layer(stream, *rotations)
         return normalised(stream, self.shape)
 
     @torch.no_grad()
@@ -163,11 +166,11 @@ class Network(nn.Module):
         logits: Tensor = self.output(self.hidden(torch.stack(by_lookahead, 1).relu()).relu())
         return logits.transpose(1, 2).flatten(1) + advice * self.trust.repeat_interleave(LOOKAHEADS)
 
-    def freeze_as(self, dtype: torch.dtype) -> None:
-        """Converts the frozen matrices once, which autocast would do at every step."""
+    def use_bfloat16(self) -> None:
+        """For a CPU. The frozen matrices are converted once, which autocast would do at every step."""
         for matrix in self.modules():
             if isinstance(matrix, Projection) and matrix.floats is not None:
-                matrix.floats = matrix.floats.to(dtype)
+                matrix.floats, self._in_bfloat16 = matrix.floats.bfloat16(), True
 
     def _adapted(self) -> list[list[Projection]]:
         layers: Any = self.layers

@@ -9,7 +9,7 @@ from torch import nn
 from streamseg.training.large.network import Network
 from streamseg.training.large.passages import Batch, Passages
 from streamseg.training.muon import Muon
-from streamseg.training.precision import has_bfloat16, quick_products
+from streamseg.training.precision import has_bfloat16
 from streamseg.training.recurrent import objective
 from streamseg.training.recurrent.data import Table
 from streamseg.training.recurrent.trainer import Run, pick_device
@@ -38,7 +38,7 @@ class Trainer(Resumable):
         super().__init__(run.checkpoint, draws, pick_device(run.device), settings)
         self.network, self.schedule = network.to(self.device), schedule
         if has_bfloat16(self.device):
-            network.freeze_as(torch.bfloat16)
+            network.use_bfloat16()
         self.passages = Passages(tables, tokenizer, schedule.words // draws, run.seed)
         edges = [network.features, network.lookaheads, network.output.weight]
         edges += [p for p in network.parameters() if p.ndim == 1]
@@ -56,8 +56,7 @@ class Trainer(Resumable):
     def train_one_draw(self) -> float:
         batches, total = self.batches(), 0.0
         for number, batch in enumerate(batches):
-            with quick_products(self.device):
-                logits = self.network(batch.tokens, batch.lasts, batch.features, batch.advice)
+            logits = self.network(batch.tokens, batch.lasts, batch.features, batch.advice)
             loss = objective.loss(logits, batch.targets, batch.weights)
             loss.backward()
             self._step((self.drawn + number / len(batches)) / self.draws)

@@ -11,7 +11,7 @@ from torch.nn import functional
 from streamseg.errors import OptionError
 from streamseg.models.recurrent import RecurrentWeights
 from streamseg.training.muon import Muon
-from streamseg.training.precision import quick_products
+from streamseg.training.precision import has_bfloat16, in_bfloat16
 from streamseg.training.recurrent import objective
 from streamseg.training.recurrent.data import Table
 from streamseg.training.recurrent.mentors import Mentors
@@ -118,7 +118,7 @@ class Trainer(Resumable):
         self.network.train()
         states, total = None, torch.zeros((), device=self.sampler.device)
         for step, (inputs, targets, weights, next_words) in enumerate(zip(*columns, strict=True)):
-            with quick_products(self.device):
+            with in_bfloat16(has_bfloat16(self.device)):
                 logits, activations, states = self.network(inputs, states)
             loss = objective.loss(logits.float(), targets, weights)
             total += loss.detach()
