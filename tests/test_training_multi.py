@@ -17,9 +17,10 @@ from streamseg.models.recurrent import RecurrentModel  # noqa: E402
 from streamseg.training.multi.evidence import build_evidence  # noqa: E402
 from streamseg.training.multi.jobs import OUTPUTS  # noqa: E402
 from streamseg.training.multi.priming import PrimedNetwork  # noqa: E402
-from streamseg.training.multi.text import read_table, read_turns  # noqa: E402
+from streamseg.training.multi.text import as_in_speech, read_table, read_turns  # noqa: E402
 from streamseg.training.multi.vocabulary import choose_lexicon, weigh_words  # noqa: E402
 from streamseg.training.recurrent.data import Use  # noqa: E402
+from streamseg.training.recurrent.text import COMMA, SENTENCE  # noqa: E402
 from streamseg.training.recurrent.trainer import Run, Schedule, Trainer  # noqa: E402
 from streamseg.writing.capitals import Spellings  # noqa: E402
 
@@ -38,6 +39,14 @@ def test_a_clause_ends_at_a_mark_between_long_stretches(french, tmp_path):
     assert (first.punct[-1], first.as_written()[-1], second.words) == ("?", "vrai?", ["non"])
     (tmp_path / "zh.txt").write_text("对了今天，我们去了公园，可是没有看到他。\n", "utf-8")
     assert read_turns(tmp_path / "zh.txt", "clause")[0].ends == [9, 16]
+
+
+def test_a_colon_is_mostly_a_full_stop_in_speech(tmp_path):
+    (tmp_path / "fr.txt").write_text("Oui, je crois ; non.\n", "utf-8")
+    table = read_table(tmp_path / "fr.txt", Use("fr", 1.0))
+    assert as_in_speech(table)[:, SENTENCE].tolist() == pytest.approx([0, 0, 0.6, 1], abs=0.001)
+    assert as_in_speech(table)[:, COMMA].tolist() == pytest.approx([1, 0, 0.4, 0], abs=0.001)
+    assert table.labels[:, SENTENCE].tolist() == [0, 0, 0, 1]
 
 
 def test_a_primed_network_learns_and_exports_the_sum_of_its_parts(french, tmp_path):

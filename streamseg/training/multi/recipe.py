@@ -10,7 +10,7 @@ from streamseg.training.corpus import read_corpus
 from streamseg.training.folder import read_with_spellings
 from streamseg.training.multi.evidence import count_words
 from streamseg.training.multi.priming import PrimedNetwork, pretrained_rows
-from streamseg.training.multi.text import read_table
+from streamseg.training.multi.text import as_in_speech, read_table
 from streamseg.training.multi.vocabulary import choose_lexicon, weigh_words
 from streamseg.training.recurrent.data import Table, Use, tabulate
 from streamseg.training.recurrent.spelling import label_capitals, list_spellings
@@ -47,6 +47,10 @@ WIDTH, LAYERS, HEAD = 128, (256, 256), 192
 MOST_SPELLINGS = 110_000
 SCHEDULE = Schedule(85_000_000, rows=192, rate=4e-3, decay=0.03, dropout=0, forget=0.12, next_word=0)
 
+# A second course dwells on the languages that learn slowest, and weighs each language's share by this.
+LATER_SCHEDULE = replace(SCHEDULE, words=36_000_000, rate=1.8e-3)
+LATER_WEIGHTS = {"fr": 2.3, "nl": 2.1, "it": 1.4, "de": 1.2, "es": 0.5, "pl": 0.6, "ja": 0.3, "zh": 0.35}
+
 
 def read_tables(folder: Path) -> list[Table]:
     """`folder` holds `languages/` and `corpora/`."""
@@ -57,6 +61,16 @@ def read_tables(folder: Path) -> list[Table]:
             use = replace(own, name=f"{language}_{source}", share=percent / 100)
             tables.append(read_table(folder / "languages" / f"{use.name}.train.txt.xz", use))
     return [*tables, tabulate(read_with_spellings(folder / "corpora" / f"{TIMED.name}.train.jsonl.xz"), TIMED)]
+
+
+def for_later_course(tables: list[Table]) -> list[Table]:
+    def changed(table: Table) -> Table:
+        if table.use == TIMED:
+            return table
+        share = table.use.share * LATER_WEIGHTS.get(table.use.name[:2], 1)
+        return replace(table, use=replace(table.use, share=share, trust=0), teacher=as_in_speech(table))
+
+    return list(map(changed, tables))
 
 
 def dev_path(folder: Path, language: str, source: str) -> Path:
