@@ -60,12 +60,14 @@ def measure(folder: Path, name: str) -> dict[str, str | float]:
     def against_truth(found: list[set[int]]) -> float:
         return f1(list(zip(found, truth, strict=True)))
 
+    def marks_f1(endings: tuple[Ending, ...]) -> float:
+        return f1([(marked(a, endings), marked(b, endings)) for a, b in zip(restored, written, strict=True)])
+
     return {
         "set": name,
         "sentences": against_truth(list(map(inner, from_bare))),
-        "commas": f1(
-            [(marked(a, COMMA_ENDINGS), marked(b, COMMA_ENDINGS)) for a, b in zip(restored, written, strict=True)]
-        ),
+        "commas": marks_f1(COMMA_ENDINGS),
+        "questions": marks_f1((Ending.QUESTION,)),
         "capitals": f1([(capitals(a, at), capitals(b, at)) for a, b, at in zip(restored, written, ends, strict=True)]),
         "sentences_as_written": against_truth(list(map(inner, from_written))),
         "cut_at_every_mark": against_truth([marked(turn, SENTENCE_ENDINGS) for turn in written]),

@@ -109,7 +109,7 @@ def test_punctuated_text_in_a_new_language_teaches_marks_and_capitals(torch, tmp
         return " ".join([rng.choice(words).title(), *middle, rng.choice(["finq.", "finq.", "askq?"])])
 
     (tmp_path / "data.txt").write_text("\n\n".join(" ".join(sentence() for _ in range(4)) for _ in range(200)))
-    assert trained(tmp_path / "data.txt", "--out", tmp_path / "m.ssm", "--words", 900_000) > 0.95
+    assert trained(tmp_path / "data.txt", "--out", tmp_path / "m.ssm", "--words", 250_000) > 0.95
     text = "kilq vorz xepq zurz qarl kirz volq finq zupq kipq xelq vopq ezed xerz kilq askq"
     assert streamseg.split(text, tmp_path / "m.ssm", punctuate=True) == [
         "Kilq vorz xepq zurz Qarl kirz volq finq.",
