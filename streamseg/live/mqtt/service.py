@@ -262,7 +262,7 @@ class Service:
         batch, self._batch = self._batch, 0
         self._this_round += batch
         busy = self._last_round > NAP_ABOVE_PER_ROUND and self._worker.engine.stream_count > NAP_ABOVE_STREAMS
-        if busy and batch < NAP_BELOW_BATCH and not (self._catching_up or self._worker.backlog.queues):
+        if busy and batch < NAP_BELOW_BATCH and not self._worker.backlog.queues:
             time.sleep(NAP_SECONDS)
 
     def readings(self) -> dict[str, tuple[str, float]]:
