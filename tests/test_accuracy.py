@@ -14,7 +14,7 @@ from streamseg.training.corpus import Turn, read_corpus
 from streamseg.training.scoring import as_written, score
 
 # Bars that the bundled weights fall short of. Each stays in view, beside a lower one that guards what they do reach.
-UNMET = pytest.mark.xfail(strict=True, reason="the bundled en falls short of this bar")
+UNMET = pytest.mark.xfail(strict=True, reason="the bundled model falls short of this bar")
 
 
 def settings(model="en", **options):
@@ -68,6 +68,19 @@ def test_what_punctuate_restores(model):
 @pytest.mark.parametrize("model", ["en", "en-open"])
 def test_finished_tells_whole_turns_from_those_cut_off(model):
     assert auc(*finished_scores(corpus("swda.dev"), model)) >= 0.85
+
+
+@pytest.mark.parametrize(
+    ("name", "floor"),
+    [
+        pytest.param("swda.test", 0.845, marks=UNMET),
+        pytest.param("swbd-asr.dev", 0.775, marks=UNMET),
+        ("swda.test", 0.837),
+        ("swbd-asr.dev", 0.768),
+    ],
+)
+def test_the_large_models_clauses(large, name, floor):
+    assert score(corpus(name), settings(large)).counts().f1 >= floor
 
 
 def test_silence_brings_nine_cuts_in_ten_within_its_patience():
