@@ -89,6 +89,7 @@ def test_word_times_are_evidence():
         {"threshold": "0.5"},
         {"turn_timeout": None},
         {"line_width": "wide"},
+        {"line_width": 10**400},
         {"max_words": 0},
         {"turn_timeout": -1},
         {"unit": "word"},

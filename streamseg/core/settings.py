@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from math import inf
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from msgspec import structs
 
@@ -119,4 +119,4 @@ def _check(model: Model, options: Options, window: int, unit: Unit) -> None:
 
 
 def _is_within(value: object, least: float, most: float) -> bool:
-    return isinstance(value, Real) and least <= float(value) <= most
+    return isinstance(value, Real) and least <= cast(float, value) <= most
