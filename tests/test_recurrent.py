@@ -86,6 +86,24 @@ def test_the_kernel_matches_torch_even_after_another_turn(fresh):
     np.testing.assert_allclose(kernel_rows(model, words), expected, atol=QUANTISING if fresh else ROUNDING)
 
 
+@pytest.mark.parametrize("with_state", [False, True])
+def test_the_training_gru_matches_torchs_both_ways(with_state):
+    torch = pytest.importorskip("torch")
+    from streamseg.training.recurrent.gru import run_in_bfloat16
+
+    torch.manual_seed(0)
+    layer, inputs = torch.nn.GRU(20, 37), torch.randn(12, 5, 20, requires_grad=True)
+    state, arriving = torch.randn(1, 5, 37).tanh() if with_state else None, torch.randn(12, 5, 37)
+
+    def results(outputs, last):
+        return outputs.float(), last, *torch.autograd.grad((outputs * arriving).sum(), [inputs, *layer.parameters()])
+
+    for ours, theirs in zip(
+        results(*run_in_bfloat16(layer, inputs, state)), results(*layer(inputs, state)), strict=True
+    ):
+        assert (ours - theirs).norm() < 0.01 * theirs.norm()
+
+
 def test_scores_do_not_drift_over_hours():
     passage = list(map(Word, speech(1000)))
     rows = kernel_rows(load_model("en"), passage * 40)

@@ -1,9 +1,11 @@
-"""The Muon optimiser in float32. Torch's own works in bfloat16, which takes most CPUs longer than the step itself."""
+"""The Muon optimiser. Torch's own always works in bfloat16, which takes many CPUs longer than the step itself."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
+
+from streamseg.training.precision import has_bfloat16
 
 MOMENTUM = 0.9
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # Jordan et al. 2024
@@ -32,6 +34,8 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
         return _orthogonalise(matrix.T).T
     linear, cubic, quintic = _NEWTON_SCHULZ
     matrix = matrix / matrix.norm().clamp(min=1e-12)
+    if has_bfloat16(matrix.device):
+        matrix = matrix.bfloat16()
     for _ in range(_ROUNDS):
         gram = matrix @ matrix.T
         matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear)

@@ -1,5 +1,6 @@
 """The recurrent model in torch, and its conversion to and from the quantised file."""
 
+from functools import partial
 from itertools import pairwise
 from typing import get_args
 
@@ -15,6 +16,7 @@ from streamseg.models.lexicon import Lexicon
 from streamseg.models.recurrent import Dense, Layer, Matrix, RecurrentWeights
 from streamseg.models.recurrent_kernel import WIDE_RANGE
 from streamseg.models.row import AFTER_LONG, AFTER_SHORT, LOOKAHEADS, OUTPUTS, ROW_SIZE
+from streamseg.training.recurrent.gru import run_in_bfloat16
 from streamseg.training.recurrent.text import ENDING, INPUTS, SUFFIX, WORD
 
 # A turn starts from a clean state. cuDNN cannot reset in mid-sequence, so START raises extra inputs
@@ -63,10 +65,11 @@ class Network(nn.Module):
         rows = torch.stack([inputs[..., SUFFIX], inputs[..., WORD] + self.lexicon.suffix_rows])
         below = (chosen @ self.features + self.look_up(rows).sum(0)).clamp(-WIDE_RANGE, WIDE_RANGE)
         below = functional.dropout(below, self.dropout, self.training)
-        reset = (inputs[..., WORD, None] == features.START_ID).expand(-1, -1, _RESET_INPUTS).float()
-        outputs, last_states = [], []
-        for number, layer in enumerate(self.layers):
-            below, last = layer(torch.cat([below, reset], -1), states[number] if states else None)
+        reset = (inputs[..., WORD, None] == features.START_ID).expand(-1, -1, _RESET_INPUTS)
+        in_bfloat16, outputs, last_states = torch.is_autocast_enabled("cpu"), [], []
+        for layer, state in zip(self.layers, states or [None] * len(self.layers), strict=True):
+            run = partial(run_in_bfloat16, layer) if in_bfloat16 else layer
+            below, last = run(torch.cat([below, reset.to(below.dtype)], -1), state)
             below = functional.dropout(below, self.dropout / 2, self.training)
             outputs.append(below)
             last_states.append(last.detach())
