@@ -6,6 +6,7 @@ model remembers of it. Reading a word gives `Scores`, which are asked for by nam
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated, Protocol
 
 from msgspec import Meta, Struct
@@ -103,6 +104,10 @@ class Model(ABC):
     @abstractmethod
     def open(self) -> Context:
         """The context of a new stream."""
+
+    def reading_ahead(self, context: Context, steps: list[Word | None]) -> AbstractContextManager[Context]:
+        """A stand-in for the context, which is quicker if these words and turn ends (None) are what it gets."""
+        return nullcontext(context)
 
     def score(self, jobs: Sequence[tuple[Context, list[Word]]]) -> list[list[Scores]]:
         """Appends words to each of some contexts, and gives the scores after every word."""

@@ -19,7 +19,9 @@ LANES = 16 if "+avx512bw" in _CPU_FEATURES else 8  # int32s in a vector
 
 # No fastmath: every interface and every CPU must give the same scores.
 _FLAGS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
-_SHARED_SOURCES = [Path(__file__).with_name(name) for name in ("jit.py", "matrices.py", "paper_kernel.py")]
+_SHARED_SOURCES = [
+    Path(__file__).with_name(f"{name}.py") for name in ("activations", "jit", "matrices", "paper_kernel")
+]
 
 
 def kernel(signature: str, allocates: bool = True) -> Callable[[F], F]:
@@ -80,6 +82,12 @@ def bound(compiled: Any, *weights: Any) -> Callable[..., None]:
 def helper(function: F) -> F:
     """A function that only kernels call. Keep it in their file, or in one of the shared sources."""
     return cast(F, numba.njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, **_FLAGS)(function))
+
+
+# Python's own functions. Numba's `nogil` would hold for every call, and beside a busy thread a short one would then
+# wait far longer for the GIL than it had worked.
+free_gil: Any = numba.types.ExternalFunction("PyEval_SaveThread", numba.types.intp())
+take_gil: Any = numba.types.ExternalFunction("PyEval_RestoreThread", numba.types.void(numba.types.intp))
 
 
 def _on_stack(typing: Any, rows: Any, columns: Any, kind: Any) -> Any:

@@ -1,8 +1,9 @@
 """The recurrent model: embeddings -> stacked GRUs -> a dense head -> a row of scores."""
 
 from bisect import bisect
+from contextlib import AbstractContextManager, closing
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -14,14 +15,15 @@ from streamseg.events import Unit, Word
 from streamseg.languages.codes import ENGLISH, OTHER
 from streamseg.models import features
 from streamseg.models import recurrent_kernel as kernel
-from streamseg.models.base import Thresholds
+from streamseg.models.base import Context, Thresholds
 from streamseg.models.features import DURATION_BIT, DURATION_EDGES, LONG_PAUSE, PAUSE_BIT, PAUSE_EDGES
 from streamseg.models.file import Array
 from streamseg.models.jit import bound
 from streamseg.models.lexicon import Lexicon
 from streamseg.models.matrices import pack, padded
+from streamseg.models.read_ahead import ReadAhead
 from streamseg.models.row import LOOKAHEADS, OUTPUTS, ROW_SIZE
-from streamseg.models.stepping import END, SteppingModel
+from streamseg.models.stepping import END, SteppingContext, SteppingModel
 from streamseg.writing.capitals import ALWAYS, Spellings
 
 MAX_VOCABULARY, MAX_SUFFIXES = 250_000, 16_000  # as many as a code has room for
@@ -91,13 +93,16 @@ class RecurrentModel(SteppingModel):
         self.lexicon = Lexicon(weights.vocabulary, weights.suffixes)
         self.language = ENGLISH if self.lexicon.is_english else OTHER
         self.codes = WordCache(self._code)
-        initial = [layer.initial.read("f4", None).clip(-1, 1) * kernel.STATE_SCALE for layer in weights.layers]
+        initial = [np.rint(layer.initial.read("f4", None).clip(-1, 1) * kernel.STATE_SCALE) for layer in weights.layers]
         memory = np.zeros(2 * features.REPEAT_REACH + self.lasting)
-        self.initial_state = np.rint(np.concatenate([*initial, memory])).astype(np.int16)
-        arrays = _lay_out(weights, self.lexicon, [len(state) for state in initial])
+        self.initial_state = np.concatenate([*initial, memory]).astype(np.int16)
+        arrays = _lay_out(weights, self.lexicon, initial)
         read = bound(kernel.read, *arrays)
         self.step = partial(read, np.empty(0, np.int64))
         self.run = lambda state, rows, codes: read(codes, state, rows, END)
+
+    def reading_ahead(self, context: Context, steps: list[Word | None]) -> AbstractContextManager[Context]:
+        return closing(ReadAhead(self, cast(SteppingContext, context), steps, features.MARK_MEMORY))
 
     def _code(self, text: str) -> int:
         lexicon = self.lexicon
@@ -121,10 +126,10 @@ class RecurrentModel(SteppingModel):
 
 
 def _lay_out(
-    weights: RecurrentWeights, lexicon: Lexicon, layer_sizes: list[int]
+    weights: RecurrentWeights, lexicon: Lexicon, initial: list[NDArray[np.float32]]
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any]]:
     """Checks every shape, and builds the kernel's table, weights, floats and sizes."""
-    rows = features.FIRST_SUFFIX + lexicon.rows
+    rows, layer_sizes = features.FIRST_SUFFIX + lexicon.rows, list(map(len, initial))
     table = weights.table.values.read("i1", rows, None)
     head_size = len(weights.head.biases.read("f4", None))
     if any(size % 2 or size > MAX_WIDTH for size in (table.shape[1], head_size, *layer_sizes)):
@@ -147,7 +152,7 @@ def _lay_out(
     units = sum(layer_sizes)
     width = padded(max(3 * max(layer_sizes), units, head_size, table.shape[1], ROW_SIZE), kernel.PANEL)
     sizes = np.array([*firsts, features.MARK_MEMORY, width, units, head_size, *layer_sizes], np.int64)
-    return table, _in_one_page(np.concatenate(matrices)), np.concatenate(floats), sizes
+    return table, _in_one_page(np.concatenate(matrices)), np.concatenate(floats + initial), sizes
 
 
 def _in_one_page(values: NDArray[np.int8]) -> NDArray[np.int8]:

@@ -1,9 +1,11 @@
 """One step of the recurrent network: int8 weights times int16 activations, summed exactly in int32.
 
-code     bits 0-17 word, 18-31 suffix, 32-35 pause, 36-39 duration, 40-59 writing
+code     bits 0-17 word, 18-31 suffix, 32-35 pause, 36-39 duration, 40-59 writing; 0 is the padding
+         that ends a turn
 table    [rows, width] embeddings
 weights  every matrix in order of use, each in the layout of `matrices.pack`
-floats   a scale per table row, then for each matrix a scale and a bias per output
+floats   a scale per table row, then for each matrix a scale and a bias per output, then the activations that
+         a turn starts with
 sizes    the first table row of durations, repeats, writing, suffixes and words; the words for which a mark is
          remembered; the most inputs or outputs of any matrix; the widths of all layers together, of the head,
          and of each layer
@@ -16,7 +18,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamseg.models.jit import helper, kernel, on_stack
+from streamseg.models.activations import sigmoid, tanh
+from streamseg.models.jit import free_gil, helper, kernel, on_stack, take_gil
 from streamseg.models.matrices import STRIP, multiplier
 
 Array = NDArray[Any]
@@ -24,6 +27,7 @@ Array = NDArray[Any]
 PANEL = 6  # strips whose sums, for one word, keep the multipliers busy and just fit AVX2's registers
 HALF_PANEL = PANEL // 2 * STRIP  # a packed matrix has a multiple of so many outputs
 GROUP = 4  # words that share one reading of a matrix, where they need not wait for each other
+LONG_RUN = 256  # more words than this are read without the GIL
 STATE_SCALE = 16384  # int16 steps per unit, for values within 1
 WIDE_SCALE = 4096  # for embeddings and the head, whose values stay within WIDE_RANGE
 WIDE_RANGE = 7.0
@@ -44,20 +48,6 @@ def _affine(weights: Array, floats: Array, inputs: Array, size: int, out: Array)
         for i in range(size):
             out[word, i] = out[word, i] * floats[i] + biases[i]
     return weights[outputs * inputs.shape[1] :], biases[size:]
-
-
-@helper
-def _tanh(x: Any) -> Any:
-    # A Padé approximant, within 1e-4: unlike the library's tanh, it runs in vector registers.
-    x = min(max(x, np.float32(-4.9)), np.float32(4.9))
-    s = x * x
-    above = x * (np.float32(135135) + s * (np.float32(17325) + s * (np.float32(378) + s)))
-    return above / (np.float32(135135) + s * (np.float32(62370) + s * (np.float32(3150) + s * np.float32(28))))
-
-
-@helper
-def _sigmoid(x: Any) -> Any:
-    return np.float32(0.5) + np.float32(0.5) * _tanh(np.float32(0.5) * x)
 
 
 @helper
@@ -83,11 +73,17 @@ def _update(hidden: Array, fresh: Array, kept: Array, out: Array) -> None:
     """The GRU's gates, in torch's order: reset, update, candidate."""
     size = len(hidden)
     for i in range(2 * size):
-        fresh[i] = _sigmoid(fresh[i] + kept[i])
+        fresh[i] = sigmoid(fresh[i] + kept[i])
     keep, fresh_candidate, kept_candidate = fresh[size:], fresh[2 * size :], kept[2 * size :]
     for i in range(size):
-        candidate = _tanh(fresh_candidate[i] + fresh[i] * kept_candidate[i]) * np.float32(STATE_SCALE)
+        candidate = tanh(fresh_candidate[i] + fresh[i] * kept_candidate[i]) * np.float32(STATE_SCALE)
         hidden[i] = out[i] = np.int32(np.rint(candidate + keep[i] * (np.float32(hidden[i]) - candidate)))
+
+
+@helper
+def _restart(hidden: Array, initial: Array) -> None:
+    for i in range(len(hidden)):
+        hidden[i] = np.int32(initial[i])
 
 
 @helper
@@ -110,8 +106,10 @@ def _embed(table: Array, floats: Array, sizes: Array, memory: Array, code: int, 
         value = code >> (40 + 4 * feature) & 0xF if feature < 4 else np.int64(memory[-1] > 0)
         if value:
             _add_row(table, floats, sizes[2] + 16 * feature + value, total)
-    if word != 0:  # padding is no word
+    if code:
         memory[-1] = sizes[_MEMORY_AT] if code >> 56 else max(memory[-1] - 1, 0)
+    for i in range(0 if code else len(memory) - 1):
+        memory[i] = 0
 
 
 @kernel(
@@ -123,10 +121,12 @@ def read(
 ) -> None:
     """Fills a row for each of `codes`, or if there are none, for `code`. A second kernel would double the compiling.
 
-    Up to GROUP words go layer by layer: only the hidden matrices need them one at a time.
+    Up to GROUP words go layer by layer: only the hidden matrices need them one at a time. After padding, the next
+    turn starts.
     """
     head, units, width, count = sizes[_HEAD_AT], sizes[_UNITS_AT], sizes[_WIDTH_AT], len(codes) or 1
-    row_size, memory = len(rows) // count, state[units:]
+    row_size, memory, initial = len(rows) // count, state[units:], floats[len(floats) - units :]
+    thread = free_gil() if count > LONG_RUN else 0
     fresh, kept = on_stack(GROUP, width, np.float32), on_stack(1, width, np.float32)
     values, outputs = on_stack(GROUP, width, np.int16), on_stack(GROUP, units, np.int16)
     for start in range(0, count, GROUP):
@@ -142,6 +142,8 @@ def read(
             for word in range(words):
                 after = _affine(*unused, hidden[None], 3 * size, kept)
                 _update(hidden, fresh[word], kept[0], outputs[word, first:])
+                if not (codes[start + word] if len(codes) else code):
+                    _restart(hidden, initial[first:])
             unused, inputs, first = after, outputs[:words, first : first + size], first + size
 
         unused = _affine(*unused, outputs[:words, :units], head, fresh)
@@ -151,4 +153,6 @@ def read(
         for word in range(words):
             row = rows[(start + word) * row_size :]
             for i in range(row_size):
-                row[i] = _sigmoid(fresh[word, i])
+                row[i] = sigmoid(fresh[word, i])
+    if thread:
+        take_gil(thread)

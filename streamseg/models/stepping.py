@@ -5,7 +5,7 @@ Padding the turn is a step too, with the code END.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import cast
 
 import msgspec
@@ -37,6 +37,19 @@ class SteppingModel(Model):
     @abstractmethod
     def encode(self, word: Word, previous: Word | None) -> int:
         """The input for a word with times or a tag. For a bare word it is `codes[word.text]`."""
+
+    def encode_all(self, steps: Sequence[Word | None], previous: Word | None) -> Numbers:
+        """None is a turn's end."""
+        codes, encode = self.codes, self.encode
+        inputs = [
+            END
+            if word is None
+            else codes[word.text]
+            if word.start is None and word.pos is None
+            else encode(word, before)
+            for word, before in zip(steps, [previous, *steps], strict=False)
+        ]
+        return np.array(inputs, np.int64)
 
     def open(self) -> "SteppingContext":
         return SteppingContext(self)
@@ -72,15 +85,10 @@ class SteppingContext(Context):
         return self.scores
 
     def extend(self, words: list[Word]) -> list[Scores]:
-        model = self._model
-        codes, encode, columns = model.codes, model.encode, model.columns
-        inputs = [
-            codes[word.text] if word.start is None and word.pos is None else encode(word, previous)
-            for word, previous in zip(words, [self.previous, *words], strict=False)
-        ]
+        model, columns = self._model, self._model.columns
         # NumPy's own allocations would let go of the GIL, and wake the pipe's reader thread for nothing.
-        rows = np.frombuffer(bytearray(4 * ROW_SIZE * len(inputs)), np.float32)
-        model.run(self.state, rows, np.array(inputs, np.int64))
+        rows = np.frombuffer(bytearray(4 * ROW_SIZE * len(words)), np.float32)
+        model.run(self.state, rows, model.encode_all(words, self.previous))
         values = cast("memoryview[float]", rows.data)
         self.scores.values[:], self.previous, self._checkpoints = values[-ROW_SIZE:], words[-1], []
         return [Row(values, first, columns) for first in range(0, len(rows), ROW_SIZE)]
@@ -117,6 +125,10 @@ class SteppingContext(Context):
         size = len(initial) - self._model.lasting
         self.state[:size] = initial[:size]
         self.previous, self._checkpoints = None, []
+
+    def skip_to(self, state: State, row: Rows, previous: Word | None) -> None:
+        """Takes over the result of steps that were made elsewhere."""
+        self.state[:], self._row[:], self.previous, self._checkpoints = state, row, previous, []
 
     def save(self) -> bytes:
         return _encode(self._checkpoints or [self._checkpoint()])
