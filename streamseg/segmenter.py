@@ -9,6 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from msgspec import Raw
 
+from streamseg.bulk import BulkEngine
 from streamseg.core.settings import Settings
 from streamseg.core.stream import Stream
 from streamseg.engine import Engine
@@ -223,9 +224,13 @@ def spans(text: str, model: ModelSource = None, **options: Any) -> list[tuple[in
 
 
 def _segments(text: str, model: ModelSource, options: dict[str, Any]) -> list[Segment]:
-    given = Options(**options)
+    given = Options(model, **options)
     for name in options:
         if name not in _TEXT_OPTIONS and getattr(given, name) != getattr(DEFAULTS, name):
             raise OptionError(f"{name} has no effect on a finished text; use a Segmenter for it")
-    segmenter = Segmenter(model, **options)
-    return [event for event in segmenter.write(text) + segmenter.end_turn() if isinstance(event, Segment)]
+    if not isinstance(text, str):
+        raise InputError(f"the text must be a str, not {type(text).__name__}")
+    engine = BulkEngine(settings_for(given))
+    engine.update(engine.source(), text_updates(text.replace(BOM, ""), given.turn_per_line), 0.0)
+    engine.end_every_turn(0.0)
+    return [event for event in engine.out if isinstance(event, Segment)]

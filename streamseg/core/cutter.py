@@ -8,6 +8,8 @@ word near the gap may still be revised.
 """
 
 from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import accumulate
 from math import ceil, inf
 
@@ -104,6 +106,20 @@ class Cutter:
         [steps] = self.settings.model.score([(self.context, read)])
         for word, scores in zip(run, steps, strict=True):
             admit(word, scores, 0)
+
+    @contextmanager
+    def expecting(self, steps: list[Word | None]) -> Iterator[None]:
+        """Lets the model start on the words and turn ends (None) that are about to be added."""
+        if self.options.ignore_punctuation:
+            steps = [word and _bare(word) for word in steps]
+        own = self.context
+        with self.settings.model.reading_ahead(own, steps) as stand_in:
+            self.context = stand_in
+            try:
+                yield
+            finally:
+                if self.context is stand_in:  # or else another model has taken over
+                    self.context = own
 
     def add_last(self, word: Word) -> None:
         """The last word of a final. `rewind` may take it back, since the next message may bring the rest of it."""
@@ -252,8 +268,10 @@ class Cutter:
 
     def _leaves_tail(self, gap: int, newest: int) -> bool:
         """Whether the sentence's own mark comes within the next few words, and no other mark before it."""
-        texts = (self.window.at(at).word.text for at in range(gap + 1, min(gap + TAIL_WORDS, newest) + 1))
-        return ends_sentence(next((text for text in texts if not text[-1].isalnum()), ""))
+        for at in range(gap + 1, min(gap + TAIL_WORDS, newest) + 1):
+            if not (text := self.window.at(at).word.text)[-1].isalnum():
+                return ends_sentence(text)
+        return False
 
     def _breaks(self, scores: Scores, back: int, silence: float, score: float) -> tuple[float, float, float]:
         """The unit's own score stands in for any that the model lacks."""

@@ -6,9 +6,9 @@ from itertools import chain
 from math import inf
 from time import monotonic
 
+from streamseg.bulk import BulkEngine
 from streamseg.core.settings import Settings
 from streamseg.core.timers import SHORTEST_SILENCE as SILENCE
-from streamseg.engine import Engine
 from streamseg.errors import InputError
 from streamseg.events import Event, Update
 from streamseg.inputs.framing import Framer
@@ -33,7 +33,7 @@ class Pipe:
         report: Callable[[str, InputError], None],
     ) -> None:
         self.has_given = False  # any event
-        self._engine = Engine(settings)
+        self._engine = BulkEngine(settings)
         self._driver = Driver(self._engine, lambda source: self._flush())
         self._framer = Framer(self._engine.router.forced)
         self._writer, self._write, self._report = writer, write, report

@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct, field
 
 from streamseg.core.settings import Settings
+from streamseg.core.slicing import in_slices
 from streamseg.engine import Engine, Source, SourceKey
 from streamseg.errors import InputError
 from streamseg.events import Correction, Event, Segment, Update
@@ -26,7 +27,6 @@ from streamseg.live.mqtt.metrics import Metrics
 from streamseg.live.mqtt.outbox import Outbox
 from streamseg.live.mqtt.records import Incoming, Outgoing, Saved, Slice
 from streamseg.live.mqtt.repeats import Outage, Sequence
-from streamseg.live.mqtt.slicing import in_slices
 from streamseg.output import Writer, as_json, as_msgpack, make_writer
 
 SAVE_SECONDS = 4.0  # a source that takes words in but emits nothing is saved after this long
