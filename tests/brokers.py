@@ -8,6 +8,7 @@ import shutil
 import socket
 import subprocess
 import threading
+import time
 from contextlib import closing, suppress
 
 import msgpack
@@ -132,6 +133,7 @@ class Relay:
         self._server, self._sockets = socket.create_server(("127.0.0.1", 0)), []
         self.url = f"mqtt://127.0.0.1:{self._server.getsockname()[1]}"
         self.passes_replies = self.is_open = True
+        self.delay = 0.0  # seconds, on the way to the broker
         threading.Thread(target=self._accept, args=(port,), daemon=True).start()
 
     def _accept(self, port):
@@ -149,6 +151,7 @@ class Relay:
     def _copy(self, source, target, from_client):
         with suppress(OSError):
             while data := source.recv(65536):
+                time.sleep(self.delay * from_client)
                 if self.passes_replies or not from_client:
                     target.sendall(data)
 

@@ -65,6 +65,26 @@ def test_timers_stop_while_disconnected_and_until_the_backlog_is_read(broker, pe
         assert peer.texts("asr/a", turns=2) == ["hello", "tell me a joke"]
 
 
+def test_timers_start_though_a_steady_load_never_lets_the_broker_fall_quiet(broker, peer, start_service):
+    stopped = threading.Event()
+
+    def chatter():
+        while not stopped.wait(0.003):
+            peer.send("asr/busy", "so")
+
+    with closing(Relay(broker.port)) as relay:
+        relay.delay = 0.01
+        (thread := threading.Thread(target=chatter)).start()
+        try:
+            start_service(relay.url, "--turn-timeout", "0.5")
+            peer.send("asr/a", "tell me a joke")
+            until(lambda: peer.events("asr/a", "turn_end"))
+            assert peer.texts("asr/a") == ["tell me a joke"]
+        finally:
+            stopped.set()
+            thread.join()
+
+
 def test_sigterm_forces_no_cut_and_a_restart_goes_on(broker, peer, start_service):
     service = start_service(broker.url, *NO_TIMERS)
     peer.send("asr/a", *WORDS[:203])

@@ -35,12 +35,14 @@ class Card(Struct, omit_defaults=True):
     prefix: str = ""
     filters: list[str] = []
     rival: int = 0  # `started` of a newer service with the same client id
+    connection: int = 0  # counts its greetings
 
 
 class Presence:
     def __init__(self, config: Config, journal: Journal) -> None:
         self.enabled = True
         self.displaced = False  # another service has our client id, and we are the one to stop
+        self.greeted = False  # this connection's card has come back, behind all that the broker had queued for us
         self._config, self._journal = config, journal
         self._card = Card(time.time_ns() // 1000)
         if config.output not in (None, "jsonl", "msgpack"):
@@ -53,7 +55,8 @@ class Presence:
 
     def greeting(self, retains: bool) -> list[Notice]:
         """`retains` says that the broker has taken our retained will. Without one, `online` could become a lie."""
-        self._retains = retains
+        self._retains, self.greeted = retains, False
+        self._card.connection += 1
         if not self.enabled:
             return []
         if not retains:
@@ -124,6 +127,7 @@ class Presence:
     def _read_own(self, card: Card) -> list[Notice]:
         ours = self._card
         self._cards_work |= card.started == ours.started
+        self.greeted |= (card.started, card.connection) == (ours.started, ours.connection)
         self.displaced |= card.rival == ours.started
         if card.started <= max(ours.started, ours.rival):
             return []

@@ -49,6 +49,7 @@ class Service:
         self._terms = Terms()
         self._keepalive = KEEPALIVE_SECONDS
         self._catching_up = self._takes_wills = True
+        self._kept_pace = False
         self._batch_began = self._heard = self._lost_at = 0.0
         self._batch = self._this_round = self._last_round = self._connections = 0
         self._done_at: dict[str, float] = {}
@@ -149,13 +150,16 @@ class Service:
         log.info("connected to %s as %s; reading %s", broker, config.client_id, " ".join(config.topics.filters))
 
     async def _catch_up(self, connection: Connection) -> None:
-        """Starts the timers once the broker's queue is read: when it is quiet, or a round trip brings nothing."""
+        """Starts the timers once the broker's queue is read: when it is quiet, or a round trip brings nothing, or
+        under a steady load, when we keep pace with it."""
         began = self._heard = monotonic()
         unused = self._config.topics.prefix + "nothing"
         with suppress(ConnectionError, ServiceError):
             while monotonic() - self._heard < QUIET_SECONDS and monotonic() - began < LONGEST_CATCH_UP:
-                heard = self._heard
+                heard, self._kept_pace = self._heard, False
                 await asyncio.sleep(LOOK_SECONDS)
+                if self._kept_pace:
+                    break
                 if self._heard != heard:
                     heard = self._heard
                     with suppress(TimeoutError):
@@ -237,6 +241,8 @@ class Service:
     def received(self, messages: list[MQTTMessage]) -> None:
         self._heard = self._batch_began = monotonic()
         self._batch = len(messages)
+        # Some brokers queue each subscription apart, so our card may overtake the words. Then they come in bulk.
+        self._kept_pace |= self._presence.greeted and self._batch < NAP_BELOW_BATCH
         worker, presence, topics = self._worker, self._presence, [_topic(message) for message in messages]
         packets = [
             (message.mid, zlib.crc32(message.payload, zlib.crc32(topic.encode())), message.dup)
