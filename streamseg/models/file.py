@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from streamseg.drafts import draft_of
 from streamseg.errors import ModelError
 from streamseg.models.migrations import upgrade
 
@@ -87,6 +88,5 @@ def write(path: Path, kind: str, weights: msgspec.Struct) -> None:
     """Writes atomically, so that a running service never loads half a model."""
     body = msgpack.packb(msgspec.to_builtins(weights, builtin_types=(bytes,)))
     data = msgpack.packb({"format": FORMAT, "version": VERSION, "kind": kind, "crc32": zlib.crc32(body), "body": body})
-    draft = path.with_name(path.name + ".partial")
-    draft.write_bytes(data)
-    draft.replace(path)
+    with draft_of(path) as draft:
+        draft.write_bytes(data)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from streamseg.drafts import draft_of
 from streamseg.errors import InputError
 from streamseg.inputs.packed import OPENERS, read_bytes
 from streamseg.training.corpus import Form, Turn, read_corpus
@@ -24,6 +25,12 @@ def read_with_spellings(path: Path, form: Form = "auto") -> list[Turn]:
         raise InputError(f"{beside}: needs one map of spellings for each turn of {path}: {error}") from None
 
 
+def read_training_split(folder: Path, name: str) -> list[Turn]:
+    """A corpus of the folder, which may be punctuated text."""
+    text = folder / f"{name}.train.txt.xz"
+    return read_corpus(text, "punctuated") if text.exists() else read_with_spellings(folder / f"{name}.train.jsonl.xz")
+
+
 def first_words(turns: list[Turn], words: int | None) -> list[Turn]:
     """The turns that hold the first so many words."""
     stops = list(accumulate(len(turn.words) for turn in turns))
@@ -32,9 +39,7 @@ def first_words(turns: list[Turn], words: int | None) -> list[Turn]:
 
 def write_corpus(path: Path, turns: Iterable[Turn]) -> None:
     """Writes JSON Lines atomically, compressed if the name ends in `.xz`, `.gz` or `.bz2`."""
-    draft = path.with_name(path.name + ".partial")
-    with OPENERS.get(path.suffix.lower(), open)(draft, "wb") as file:
+    with draft_of(path) as draft, OPENERS.get(path.suffix.lower(), open)(draft, "wb") as file:
         for turn in turns:
             fields = {name: value for name, value in msgspec.structs.asdict(turn).items() if value is not None}
             file.write(msgspec.json.encode(fields) + b"\n")
-    draft.replace(path)

@@ -9,6 +9,7 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
+from streamseg.drafts import draft_of
 from streamseg.errors import InputError
 
 CHECKPOINT_SECONDS = 60
@@ -44,9 +45,8 @@ class Resumable(ABC):
 
     def save(self, checkpoint: Path) -> None:
         parts = [part.state_dict() for part in self._parts()]
-        draft = checkpoint.with_name(checkpoint.name + ".partial")
-        torch.save({"identity": self.identity, "drawn": self.drawn, "parts": parts}, draft)
-        draft.replace(checkpoint)
+        with draft_of(checkpoint) as draft:
+            torch.save({"identity": self.identity, "drawn": self.drawn, "parts": parts}, draft)
 
     def resume(self, checkpoint: Path) -> None:
         try:
