@@ -29,12 +29,13 @@ from streamseg.live.mqtt.topics import CARD_ROOT
 from streamseg.live.mqtt.worker import Worker
 
 ROUND_SECONDS = 0.04
-TRIM_SECONDS, SCRUB_SECONDS = 1.0, 3.0
+TRIM_SECONDS, IDLE_SECONDS, SCRUB_SECONDS = 0.2, 1.0, 3.0
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.1, 5.0
 KEEPALIVE_SECONDS = 10  # the least that mosquitto can be set to demand
 LOOK_SECONDS, QUIET_SECONDS, LONGEST_CATCH_UP = 0.1, 0.5, 60.0
 GOODBYE_SECONDS = 5.0
-YOUNG_OBJECTS = 10_000  # before a collection; at Python's 700, full ones come often enough to show in the delays
+# Every stream waits for a garbage collection. So those of young objects are small, and the wider ones are rare.
+COLLECTION_THRESHOLDS = 700, 3000
 # Under load from many streams, a short nap lets messages gather: a batch costs little more than one message.
 NAP_SECONDS, NAP_ABOVE_STREAMS, NAP_ABOVE_PER_ROUND, NAP_BELOW_BATCH = 0.003, 50, 20, 16
 
@@ -189,9 +190,9 @@ class Service:
         worker = self._worker
         self._last_round, self._this_round = self._this_round, 0
         worker.end_round(now)
+        if self._is_due("idle", IDLE_SECONDS) and not self._catching_up:
+            worker.free_idle(now)
         if self._is_due("trim", TRIM_SECONDS):
-            if not self._catching_up:
-                worker.free_idle(now)
             worker.trim()
             if self._is_due("scrub", SCRUB_SECONDS):
                 worker.scrub()
@@ -315,7 +316,7 @@ def serve_until_signal(settings: Settings, config: Config, metrics_address: tupl
             await task
 
     gc.freeze()  # a collection would otherwise walk all of numba, and stall every stream
-    gc.set_threshold(YOUNG_OBJECTS)
+    gc.set_threshold(*COLLECTION_THRESHOLDS)
     # paho needs the selector loop, which is not the default on Windows.
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
         runner.run(main())
