@@ -25,12 +25,6 @@ def read_with_spellings(path: Path, form: Form = "auto") -> list[Turn]:
         raise InputError(f"{beside}: needs one map of spellings for each turn of {path}: {error}") from None
 
 
-def read_training_split(folder: Path, name: str) -> list[Turn]:
-    """A corpus of the folder, which may be punctuated text."""
-    text = folder / f"{name}.train.txt.xz"
-    return read_corpus(text, "punctuated") if text.exists() else read_with_spellings(folder / f"{name}.train.jsonl.xz")
-
-
 def first_words(turns: list[Turn], words: int | None) -> list[Turn]:
     """The turns that hold the first so many words."""
     stops = list(accumulate(len(turn.words) for turn in turns))
