@@ -6,8 +6,8 @@ from streamseg.core.settings import Settings
 from streamseg.core.window import Slot
 from streamseg.models.base import Scores
 
-# A sentence end that is not written counts as a comma. At a cut, one is cheap and helps the reader.
-COMMA_BAR, COMMA_BAR_AT_CUT = 0.35, 0.3
+COMMA_BAR = 0.3
+UNWRITTEN_STOP = 0.3  # how much the chance of a sentence end that is not written counts towards a comma
 CAPITAL_BAR = 0.4
 
 
@@ -19,5 +19,5 @@ def mark_word(
     if ends == "turn" or (ends and (settings.unit == "sentence" or sentence > settings.sentence_threshold)):
         slot.mark = "?" if scores.gap("question", back, silence) > sentence / 2 else "."
     else:
-        slot.mark = "," * (scores.gap("comma", back, silence) + sentence > (COMMA_BAR_AT_CUT if ends else COMMA_BAR))
+        slot.mark = "," * (scores.gap("comma", back, silence) + UNWRITTEN_STOP * sentence > COMMA_BAR)
     slot.capital = scores.gap("capital", back) > CAPITAL_BAR if "capital" in settings.model.outputs else None
