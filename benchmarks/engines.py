@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -128,7 +129,7 @@ def stepper(step: Step, inputs: Any, state: Any) -> Callable[[str], None]:
     return run
 
 
-def batched_onnx(turns: list[list[str]], size: int) -> Callable[[], object]:
+def batched_onnx(turns: list[list[str]], size: int, threads: int) -> Callable[[], object]:
     """The network alone over finished turns, sorted by length so that a batch needs little padding."""
     codes, ordered, batches = load_model("en").codes, sorted(turns, key=len), []
     for first in range(0, len(ordered), size):
@@ -137,7 +138,8 @@ def batched_onnx(turns: list[list[str]], size: int) -> Callable[[], object]:
         batches.append((np.array(rows).swapaxes(0, 1).copy(), initial_states().repeat(len(batch), 1)))
     axes = {"inputs": {0: "words", 1: "turns"}, "state": {1: "turns"}}
     run = in_onnx(WholeTurns(), *batches[0], dynamic_axes=axes)
-    return lambda: [run(*batch) for batch in batches]
+    pool = ThreadPoolExecutor(threads)
+    return lambda: list(pool.map(run, *zip(*batches, strict=True)))
 
 
 def engines() -> dict[str, tuple[Callable[[str], None], Model | None]]:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 import spacy
@@ -56,8 +57,10 @@ def pause_cuts(seconds: float) -> Callable[[Turn], list[bool]]:
 def finished_turns(turns: list[Turn]) -> None:
     words, text = words_of(turns), "\n\n".join(" ".join(turn.words) for turn in turns)
     jobs = {"split, en": (lambda: split(text, "en"), len(words)), "push, en": each(Segmenter("en").push, words)}
-    for size in (8, 32, 128):
-        jobs[f"ONNX Runtime, {size} turns a batch"] = batched_onnx([turn.words for turn in turns], size), len(words)
+    jobs["write, en"] = lambda: Segmenter("en").write(text), len(words)
+    for threads, size in product((1, 2), (8, 32)):
+        job = batched_onnx([turn.words for turn in turns], size, threads)
+        jobs[f"ONNX Runtime, {size} turns a batch, {threads} thread(s)"] = job, len(words)
     costs = microseconds(jobs)
     rows = [{"system": k, "us_per_word": v, "times_split": round(v / costs["split, en"], 2)} for k, v in costs.items()]
     show("Many finished turns", rows)
