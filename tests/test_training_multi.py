@@ -17,9 +17,11 @@ from streamseg.models.recurrent import RecurrentModel  # noqa: E402
 from streamseg.training.multi.evidence import build_evidence  # noqa: E402
 from streamseg.training.multi.jobs import OUTPUTS  # noqa: E402
 from streamseg.training.multi.priming import PrimedNetwork  # noqa: E402
-from streamseg.training.multi.text import as_in_speech, read_table, read_turns  # noqa: E402
+from streamseg.training.multi.text import read_table, read_turns  # noqa: E402
 from streamseg.training.multi.vocabulary import choose_lexicon, weigh_words  # noqa: E402
 from streamseg.training.recurrent.data import Use  # noqa: E402
+from streamseg.training.recurrent.speech import OPENERS, with_casual_forms, with_openers, with_soft_stops  # noqa: E402
+from streamseg.training.recurrent.spelling import label_capitals, list_spellings  # noqa: E402
 from streamseg.training.recurrent.text import COMMA, SENTENCE  # noqa: E402
 from streamseg.training.recurrent.trainer import Run, Schedule, Trainer  # noqa: E402
 from streamseg.writing.capitals import Spellings  # noqa: E402
@@ -44,9 +46,25 @@ def test_a_clause_ends_at_a_mark_between_long_stretches(french, tmp_path):
 def test_a_colon_is_mostly_a_full_stop_in_speech(tmp_path):
     (tmp_path / "fr.txt").write_text("Oui, je crois ; non.\n", "utf-8")
     table = read_table(tmp_path / "fr.txt", Use("fr", 1.0))
-    assert as_in_speech(table)[:, SENTENCE].tolist() == pytest.approx([0, 0, 0.6, 1], abs=0.001)
-    assert as_in_speech(table)[:, COMMA].tolist() == pytest.approx([1, 0, 0.4, 0], abs=0.001)
+    assert with_soft_stops(table).teacher[:, SENTENCE].tolist() == pytest.approx([0, 0, 0.6, 1], abs=0.001)
+    assert with_soft_stops(table).teacher[:, COMMA].tolist() == pytest.approx([1, 0, 0.4, 0], abs=0.001)
     assert table.labels[:, SENTENCE].tolist() == [0, 0, 0, 1]
+
+
+def test_sentences_get_the_openers_and_casual_words_of_speech(tmp_path, monkeypatch):
+    monkeypatch.setitem(OPENERS, "nl", {"En": 100})
+    (tmp_path / "nl.txt").write_text("Dat zegt Jan.\nJan weet dat.\nEn u ook.\n\nDat klopt.\n" * 2, "utf-8")
+    table = read_table(tmp_path / "nl.txt", Use("nl", 1.0, openers="nl"))
+    label_capitals(table, Spellings(list_spellings([table])))
+    table = with_openers(table)
+    words = [table.spellings[number] for number in table.spelling]
+    assert " ".join(words[:14]) == "En dat zegt Jan. En Jan weet dat. En u ook. En dat klopt."
+    assert table.turn_sizes.tolist() == [11, 14, 3]
+    assert table.labels[:, SENTENCE].tolist() == [word.endswith(".") for word in words]
+
+    monkeypatch.setattr("streamseg.training.recurrent.speech.CASUAL_SHARE", 1)
+    casual = with_casual_forms(table, "nl")
+    assert [casual.spellings[number] for number in casual.spelling] == ["je" if word == "u" else word for word in words]
 
 
 def test_a_primed_network_learns_and_exports_the_sum_of_its_parts(french, tmp_path):

@@ -1,6 +1,5 @@
 """Builds `multi`, and the tables that tell the languages apart."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
@@ -28,10 +27,7 @@ SHARED_DEV_WORDS = 4000  # of each language, for the thresholds that all languag
 def train_bundled(folder: Path, run: Run) -> RecurrentWeights:
     tables = recipe.read_tables(folder)
     network = recipe.start_network(tables, run.seed)
-    Trainer(network, tables, recipe.SCHEDULE, run).train()
-    Trainer(
-        network, recipe.for_later_course(tables), recipe.LATER_SCHEDULE, replace(run.numbered(1), seed=run.seed + 1)
-    ).train()
+    Trainer(network, list(map(recipe.as_spoken, tables)), recipe.SCHEDULE, run).train()
     return calibrated(network.export(OUTPUTS, reads_marks=True), folder)
 
 

@@ -10,9 +10,10 @@ from streamseg.training.corpus import read_corpus
 from streamseg.training.folder import read_with_spellings
 from streamseg.training.multi.evidence import count_words
 from streamseg.training.multi.priming import PrimedNetwork, pretrained_rows
-from streamseg.training.multi.text import as_in_speech, read_table
+from streamseg.training.multi.text import read_table
 from streamseg.training.multi.vocabulary import choose_lexicon, weigh_words
 from streamseg.training.recurrent.data import Table, Use, tabulate
+from streamseg.training.recurrent.speech import with_casual_forms, with_openers, with_soft_stops
 from streamseg.training.recurrent.spelling import label_capitals, list_spellings
 from streamseg.training.recurrent.trainer import Schedule
 from streamseg.writing.capitals import Spellings
@@ -22,7 +23,7 @@ SHARES = {
     "de": {"bundestag": 6.0, "dracor": 2.2},
     "en": {"audreyt": 2.5, "covidinquiry": 0.6, "postoffice": 0.6},
     "es": {"mananeras": 4.8, "parlamint": 4.2},
-    "fr": {"assemblee": 2.2, "dekamer": 4.8, "eltec": 2.0},
+    "fr": {"assemblee": 2.8, "dekamer": 6.4, "eltec": 2.8},
     "it": {"eltec": 3.4, "europarl": 5.6},
     "ja": {"aozora": 2.5, "realpersonachat": 6.0},
     "nl": {"dekamer": 8.2},
@@ -45,11 +46,7 @@ DEV = dict.fromkeys(SHARES, ("ted",)) | {
 
 WIDTH, LAYERS, HEAD = 128, (256, 256), 192
 MOST_SPELLINGS = 110_000
-SCHEDULE = Schedule(85_000_000, rows=192, rate=4e-3, decay=0.03, dropout=0, forget=0.12, next_word=0)
-
-# A second course dwells on the languages that learn slowest, and weighs each language's share by this.
-LATER_SCHEDULE = replace(SCHEDULE, words=36_000_000, rate=1.8e-3)
-LATER_WEIGHTS = {"fr": 2.3, "nl": 2.1, "it": 1.4, "de": 1.2, "es": 0.5, "pl": 0.6, "ja": 0.3, "zh": 0.35}
+SCHEDULE = Schedule(600_000_000, rows=1024, rate=6e-3, decay=0.1, dropout=0.1, forget=0.12, next_word=0.05)
 
 
 def read_tables(folder: Path) -> list[Table]:
@@ -58,19 +55,16 @@ def read_tables(folder: Path) -> list[Table]:
     for language, shares in SHARES.items():
         own = replace(_USE, edited=language != "ja", detached=0.3 if language == "fr" else _USE.detached)
         for source, percent in shares.items():
-            use = replace(own, name=f"{language}_{source}", share=percent / 100)
+            use = replace(own, name=f"{language}_{source}", share=percent / 100, openers=language)
             tables.append(read_table(folder / "languages" / f"{use.name}.train.txt.xz", use))
     return [*tables, tabulate(read_with_spellings(folder / "corpora" / f"{TIMED.name}.train.jsonl.xz"), TIMED)]
 
 
-def for_later_course(tables: list[Table]) -> list[Table]:
-    def changed(table: Table) -> Table:
-        if table.use == TIMED:
-            return table
-        share = table.use.share * LATER_WEIGHTS.get(table.use.name[:2], 1)
-        return replace(table, use=replace(table.use, share=share, trust=0), teacher=as_in_speech(table))
-
-    return list(map(changed, tables))
+def as_spoken(table: Table) -> Table:
+    """Call this once the table's capitals are labelled."""
+    if table.use == TIMED:
+        return table
+    return with_soft_stops(with_casual_forms(with_openers(table), table.use.openers))
 
 
 def dev_path(folder: Path, language: str, source: str) -> Path:

@@ -7,13 +7,12 @@ import numpy as np
 from streamseg.events import Unit
 from streamseg.inputs.packed import read_bytes
 from streamseg.training.corpus import Turn
-from streamseg.training.recurrent.data import LABELS, UNIT_COLUMNS, Array, Table, Use
+from streamseg.training.recurrent.data import LABELS, UNIT_COLUMNS, Table, Use
 from streamseg.training.recurrent.text import CLAUSE, COMMA, QUESTION, SENTENCE
 from streamseg.writing.marks import COMMA_ENDINGS, LONE, Ending, read_form, split_word
 from streamseg.writing.spacing import has_unspaced, split_words
 
 SHORTEST_CLAUSE, SHORTEST_UNSPACED_CLAUSE = 4, 6  # words, and about as much in characters
-STOP_AT_COLON, STOP_AT_CLAUSE = 0.6, 0.07
 
 
 def read_table(path: Path, use: Use) -> Table:
@@ -52,17 +51,6 @@ def label_clauses(table: Table) -> None:
     is_long = stretches >= (SHORTEST_UNSPACED_CLAUSE if is_unspaced else SHORTEST_CLAUSE)
     labels[:, CLAUSE] = labels[:, SENTENCE]
     labels[marks[is_long & np.roll(is_long, -1)], CLAUSE] = 1
-
-
-def as_in_speech(table: Table) -> Array:
-    """The labels, with a share of a full stop at each colon, semicolon and clause end. Records and old novels run on
-    where a transcript of speech would stop."""
-    labels = table.labels.copy()
-    endings = np.array([read_form(text).ending for text in table.spellings], np.int8)[table.spelling]
-    shares = np.where(endings == Ending.COMMA, STOP_AT_CLAUSE * labels[:, CLAUSE], STOP_AT_COLON) * labels[:, COMMA]
-    labels[:, SENTENCE] += shares
-    labels[:, COMMA] -= shares
-    return labels
 
 
 def read_turns(path: Path, unit: Unit) -> list[Turn]:

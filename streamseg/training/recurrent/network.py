@@ -23,7 +23,7 @@ from streamseg.training.recurrent.text import ENDING, INPUTS, SUFFIX, WORD
 # whose fixed weights shut the reset and update gates. Eight of them keep the sizes aligned.
 _RESET_INPUTS = 8
 _RESET_WEIGHT = -10.0
-_MOST_DENSE_ROWS = 70_000  # in a larger table, a training step touches only the rows that it has read
+_MOST_DENSE_ROWS = 70_000  # in a larger table, a training step on a CPU touches only the rows that it has read
 
 
 class Network(nn.Module):
@@ -60,8 +60,10 @@ class Network(nn.Module):
         for column, offset in enumerate((0, features.FIRST_DURATION, features.FIRST_REPEAT)):
             chosen.scatter_(2, inputs[..., column : column + 1] + offset, 1.0)
         writing = inputs[..., ENDING:]
-        offsets = torch.arange(features.FIRST_WRITING, features.FIRST_SUFFIX, features.WRITING_ROWS)
-        chosen.scatter_(2, writing + offsets.to(inputs.device), (writing > 0).float())
+        offsets = torch.arange(
+            features.FIRST_WRITING, features.FIRST_SUFFIX, features.WRITING_ROWS, device=inputs.device
+        )
+        chosen.scatter_(2, writing + offsets, (writing > 0).float())
         rows = torch.stack([inputs[..., SUFFIX], inputs[..., WORD] + self.lexicon.suffix_rows])
         below = (chosen @ self.features + self.look_up(rows).sum(0)).clamp(-WIDE_RANGE, WIDE_RANGE)
         below = functional.dropout(below, self.dropout, self.training)
