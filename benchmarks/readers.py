@@ -23,7 +23,7 @@ class Said(NamedTuple):
     text: str
     start: float
     end: float
-    words: list["Said"]
+    words: list[Said]
 
     @property
     def ms(self) -> tuple[int, int]:

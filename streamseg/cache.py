@@ -1,15 +1,12 @@
 """A bounded memo keyed by word. A hit is one dict look-up, half the cost of `lru_cache`."""
 
 from collections.abc import Callable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 MAX_WORDS = 30_000
 MAX_CHARS = 40
 
 
-class WordCache(dict[str, T]):
+class WordCache[T](dict[str, T]):
     def __init__(self, compute: Callable[[str], T]) -> None:
         self._compute = compute
 

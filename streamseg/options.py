@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from streamseg.events import Unit
 from streamseg.limits import DEFAULT_MAX_WORDS, DEFAULT_TURN_TIMEOUT
@@ -10,7 +10,6 @@ from streamseg.limits import DEFAULT_MAX_WORDS, DEFAULT_TURN_TIMEOUT
 if TYPE_CHECKING:
     from streamseg.models.base import Model
 
-T = TypeVar("T")
 # "cutting" options also serve `eval` and `bench`, which make their own streams.
 Group = Literal["cutting", "stream"]
 _MODEL_HELP = "en, en-open, large, multi, paper or a model file.  [default: en for English, else multi]"
@@ -27,7 +26,7 @@ class Flag:
     opposite: str | None = None  # the flag that turns it off
 
 
-def _flag(default: T, group: Group, help: str, **details: Any) -> T:
+def _flag[T](default: T, group: Group, help: str, **details: Any) -> T:
     return field(default=default, metadata={"flag": Flag(group, help, **details)})
 
 
@@ -35,7 +34,7 @@ def _flag(default: T, group: Group, help: str, **details: Any) -> T:
 class Options:
     """docs/command-line.md and docs/python.md describe each."""
 
-    model: "str | os.PathLike[str] | Model | None" = field(
+    model: "str | os.PathLike[str] | Model | None" = field(  # noqa: UP037  # or `inspect.signature` would fail
         default=None,
         kw_only=False,
         metadata={"flag": Flag("cutting", _MODEL_HELP, metavar="NAME", kind=str)},

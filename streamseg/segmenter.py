@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from math import inf, isfinite
 from time import monotonic
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 from msgspec import Raw
 
@@ -25,15 +25,13 @@ from streamseg.models.base import Model
 from streamseg.options import DEFAULTS, FLAGS, Options
 from streamseg.writing.spacing import has_unspaced
 
-P = ParamSpec("P")
-R = TypeVar("R")
 ModelSource = str | os.PathLike[str] | Model | None  # None: each stream's language decides
 _TEXT_OPTIONS = {name for name, flag in FLAGS.items() if flag.group == "cutting"}
 _TEXT_OPTIONS |= {"punctuate", "drop_fillers", "turn_per_line"}
 _SAME_CLOCK = 86_400  # a first tick further ahead than this is on a clock other than the monotonic one
 
 
-def takes_options(
+def takes_options[**P, R](
     declared: Callable[P, Options],
 ) -> Callable[[Callable[..., R]], Callable[Concatenate[Any, P], R]]:
     """Tells type checkers that the arguments after a function's first are the fields of `Options`."""

@@ -159,7 +159,7 @@ def test_a_decoders_state_restores_after_any_message(name):
 def test_the_first_releases_state_restores_whole(name, state):
     def holds(restored, saved):
         if isinstance(saved, list):  # a word is an array, which may have gained fields
-            return len(restored) >= len(saved) and all(map(holds, restored, saved))
+            return len(restored) >= len(saved) and all(map(holds, restored, saved, strict=False))
         return all(holds(restored[key], saved[key]) for key in saved) if isinstance(saved, dict) else restored == saved
 
     decoder = Router(Options()).restore_decoder(name, state)

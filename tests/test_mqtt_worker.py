@@ -14,8 +14,8 @@ from helpers import DATA, fed, pushed, speech, texts
 
 from streamseg import snapshots
 from streamseg.cli.common import make_settings
+from streamseg.core import slicing
 from streamseg.errors import ServiceError
-from streamseg.live.mqtt import slicing
 from streamseg.live.mqtt.config import Config
 from streamseg.live.mqtt.journal import Journal
 from streamseg.live.mqtt.metrics import Metrics

@@ -34,7 +34,7 @@ def test_given_tags_are_used_instead_of_the_taggers():
     tags = ["PRP", "VBD", "PRP", "UH", "VB", "CC", "RB"]
     tagged = [{"word": word, "pos": tag.lower()} for word, tag in zip(words, tags, strict=True)]
     scores = decision_scores(fed([{"words": tagged}], model="paper", decisions=True))
-    assert scores[:4] == pytest.approx(list(map(reference.push, words, tags))[3:], abs=1e-4)
+    assert scores[:4] == pytest.approx(list(map(reference.push, words, tags, strict=False))[3:], abs=1e-4)
     assert scores != decision_scores(pushed(words, model="paper", decisions=True))
 
 

@@ -114,7 +114,7 @@ class Probe:
     def say(self, text: str) -> None:
         self.client.publish(f"{self.name}/in", text, qos=1)
 
-    def wait(self, service: "subprocess.Popen[bytes]") -> None:
+    def wait(self, service: subprocess.Popen[bytes]) -> None:
         """For the service to come online, or to end a turn."""
         for _ in range(PATIENCE_SECONDS * 5):
             if self._signal.acquire(timeout=0.2):
@@ -135,7 +135,7 @@ class Probe:
 
 
 @contextmanager
-def _service(settings: Settings, url: str, *flags: str) -> Iterator[tuple[Probe, "subprocess.Popen[bytes]"]]:
+def _service(settings: Settings, url: str, *flags: str) -> Iterator[tuple[Probe, subprocess.Popen[bytes]]]:
     name = "streamseg-bench-" + secrets.token_hex(3)
     probe = Probe(url, name)
     with tempfile.TemporaryDirectory() as folder:

@@ -47,7 +47,7 @@ def _library(settings: Settings, load: Load) -> Row:
     return path_row("library", settings, due, decided, speed, psutil.Process().memory_info().rss)
 
 
-def _started(arguments: list[str]) -> "subprocess.Popen[bytes]":
+def _started(arguments: list[str]) -> subprocess.Popen[bytes]:
     """A pipe that has loaded its model and answered one turn."""
     process = subprocess.Popen([*arguments, "--output", "jsonl"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     _send(process, "ready\n\n")
@@ -55,13 +55,13 @@ def _started(arguments: list[str]) -> "subprocess.Popen[bytes]":
     return process
 
 
-def _send(process: "subprocess.Popen[bytes]", text: str) -> None:
+def _send(process: subprocess.Popen[bytes], text: str) -> None:
     assert process.stdin
     process.stdin.write(text.encode())
     process.stdin.flush()
 
 
-def _read_turn(process: "subprocess.Popen[bytes]") -> list[tuple[float, bytes]]:
+def _read_turn(process: subprocess.Popen[bytes]) -> list[tuple[float, bytes]]:
     lines: list[tuple[float, bytes]] = []
     for line in process.stdout or ():
         if b'"turn_end"' in line[:20]:

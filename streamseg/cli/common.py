@@ -59,7 +59,7 @@ stream_options = together(
 )
 
 
-def make_settings(model: str | None, output: str | None = "text", **options: Any) -> "Settings":
+def make_settings(model: str | None, output: str | None = "text", **options: Any) -> Settings:
     from streamseg.languages.choice import settings_for
 
     structured = output in (None, "jsonl", "msgpack")

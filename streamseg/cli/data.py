@@ -39,7 +39,7 @@ device_option = click.option("--device", help="For torch.  [default: cuda if the
 @click.option("--json", "as_json", is_flag=True, help='Print one object, with the inner F1 under "f1".')
 def evaluate(
     corpus: Path,
-    form: "Form",
+    form: Form,
     no_times: bool,
     as_written: bool,
     given_tags: bool,
@@ -151,7 +151,7 @@ def teacher(corpora: tuple[Path, ...], out: Path, encoder: str, seed: int, devic
 @form_option
 @click.option("--parser", default="en_core_web_lg", show_default=True, help="An English spaCy pipeline, or its folder.")
 @click.option("--words", type=click.IntRange(1), help="Label only the turns that hold the first so many words.")
-def label(corpus: Path, out: Path, form: "Form", parser: str, words: int | None) -> None:
+def label(corpus: Path, out: Path, form: Form, parser: str, words: int | None) -> None:
     """Labels the small clauses in punctuated English text."""
     from tqdm import tqdm
 

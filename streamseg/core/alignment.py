@@ -29,7 +29,7 @@ class Alignment:
         self.old, self.new = old, new
         self.anchors = _find_anchors(spellings(old), spellings(new)) if anchors is None else anchors
 
-    def reversed(self) -> "Alignment":
+    def reversed(self) -> Alignment:
         return Alignment(self.new, self.old, [Anchor(new, old, size) for old, new, size in self.anchors])
 
     def shared_words(self) -> int:

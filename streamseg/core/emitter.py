@@ -1,6 +1,6 @@
 """Builds one stream's events."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import structs
 
@@ -13,8 +13,6 @@ from streamseg.writing.joining import join_words
 from streamseg.writing.prose import Prose
 from streamseg.writing.spacing import has_unspaced
 from streamseg.writing.spelling import letters
-
-Written = TypeVar("Written", Segment, Correction)
 
 
 class Emitter:
@@ -79,7 +77,7 @@ class Emitter:
         if self.options.turn_ends:
             self._send(TurnEnd(stream=self.origin.stream, run=self.origin.run, last=last))
 
-    def _write(self, kind: type[Written], record: Record) -> tuple[Written, Prose]:
+    def _write[Written: (Segment, Correction)](self, kind: type[Written], record: Record) -> tuple[Written, Prose]:
         """The event, and where the writing stands after it."""
         slots: list[Slot] = record.slots
         prose = record.prose

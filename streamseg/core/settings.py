@@ -58,10 +58,10 @@ class Settings:
         self.silences = [tenths / 10 for tenths in range(round(10 * SHORTEST_SILENCE), round(10 * patience) + 1)]
         self.writer = Writer(model.spellings, language, heeds_marks=not options.ignore_punctuation)
 
-    def changed(self, **options: Any) -> "Settings":
+    def changed(self, **options: Any) -> Settings:
         return Settings(self.model, replace(self.options, **options), self.language, self.languages)
 
-    def in_language(self, language: str) -> "Settings":
+    def in_language(self, language: str) -> Settings:
         """For a stream that has turned out to be in this language. Clauses stand in for a unit that its model lacks."""
         if language == self.language or not self.languages:
             return self

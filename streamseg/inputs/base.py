@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import reduce
 from operator import or_
 from types import GenericAlias, UnionType
-from typing import Annotated, Any, ClassVar, Literal, TypeVar, cast, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, cast, get_args, get_origin
 
 from msgspec import Meta, Struct, ValidationError, convert, defstruct, field, structs
 
@@ -14,7 +14,6 @@ from streamseg.events import Update
 from streamseg.inputs.objects import plain
 from streamseg.limits import MAX_NAME_CHARS, MAX_TIME
 
-S = TypeVar("S", bound=Struct)
 Message = dict[str, Any]
 Time = Annotated[float, Meta(ge=-MAX_TIME, le=MAX_TIME)]  # the bounds keep NaN and infinity out
 Count = Annotated[int, Meta(ge=-(1 << 62), le=1 << 62)]  # fits the journal's integers
@@ -72,11 +71,11 @@ class Decoder(Struct):
         return []
 
 
-def load(message: object, schema: type[S]) -> S:
+def load[S: Struct](message: object, schema: type[S]) -> S:
     """The fields that a decoder uses. SDKs write numbers as strings, floats or NumPy's types, and pad with nulls."""
     try:
         return convert(message, schema, strict=False)
-    except (ValidationError, LookupError):
+    except ValidationError, LookupError:
         return convert(plain(message), schema, strict=False)
 
 
@@ -123,7 +122,9 @@ def seconds(time: float | str | None) -> float | None:
     raise InputError(f"{time!r:.24} is not a time; give seconds, within the limit of {MAX_TIME:g}")
 
 
-def either_case(schema: type[S], case: Literal["camel", "pascal"], keys: dict[str, str] | None = None) -> type[S]:
+def either_case[S: Struct](
+    schema: type[S], case: Literal["camel", "pascal"], keys: dict[str, str] | None = None
+) -> type[S]:
     """A twin of a snake-case schema, and of the schemas in it, that reads keys in another case."""
 
     def twin(kind: Any) -> Any:

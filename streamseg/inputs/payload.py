@@ -85,5 +85,5 @@ def _as_python_writes(text: str) -> Any:
         else:
             value = json.loads(text) if "NaN" in text or "Infinity" in text else None
         return _decode_json(msgspec.json.encode(value))  # so that only JSON's types and valid text come out
-    except (SyntaxError, ValueError, TypeError, MemoryError):
+    except SyntaxError, ValueError, TypeError, MemoryError:
         return None

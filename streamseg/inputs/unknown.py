@@ -113,6 +113,6 @@ def checked_meta(meta: Any) -> dict[str, Any] | None:
         copy = msgspec.json.decode(encoded, type=dict[str, Any])
         if copy == meta and msgspec.msgpack.encode(copy):  # which has no integers past 64 bits
             return copy
-    except (TypeError, OverflowError, RecursionError, UnicodeError, msgspec.MsgspecError):
+    except TypeError, OverflowError, RecursionError, UnicodeError, msgspec.MsgspecError:
         pass
     raise InputError("`meta` must be a map of JSON's values: text, finite numbers, true, false, null, lists and maps")

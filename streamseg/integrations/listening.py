@@ -48,7 +48,7 @@ class Listener:
         self._send(None)
         self._closed = True
 
-    async def events(self) -> AsyncGenerator[Event, None]:
+    async def events(self) -> AsyncGenerator[Event]:
         try:
             async with aclosing(segment_stream(self._messages(), await self._model.ready(), **self._options)) as events:
                 async for event in events:

@@ -48,7 +48,7 @@ def _updated(before: Belief, costs: bytes) -> Belief:
 
 @lru_cache(maxsize=1024)
 def _at_turn_start(before: Belief) -> Belief:
-    return Belief(before.place, tuple(map(min, before.leads, MOST_AT_TURN_START)))
+    return Belief(before.place, tuple(map(min, before.leads, MOST_AT_TURN_START, strict=True)))
 
 
 class Tracker:

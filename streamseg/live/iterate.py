@@ -26,7 +26,7 @@ _DONE: Any = object()
 @takes_options(Options)
 async def segment_stream(
     words: Iterable[Item] | AsyncIterable[Item], model: ModelSource = None, **options: Any
-) -> AsyncGenerator[Event, None]:
+) -> AsyncGenerator[Event]:
     """Yields segments as they are decided. The source is read only as fast as they are taken.
 
     If the source fails or sends a bad message, the words so far come out before the error is raised.
@@ -103,7 +103,7 @@ class _Feeder:
         await self._wanted.wait()
         self._driver.resume()
 
-    async def next_events(self, reading: "asyncio.Task[None]") -> list[Event]:
+    async def next_events(self, reading: asyncio.Task[None]) -> list[Event]:
         """None are left at the end of the source."""
         while not self._engine.out and not reading.done():
             self._ready.clear()

@@ -41,7 +41,7 @@ class LiveReader:
         interrupt.notify = self._wake_from_outside
         try:
             self._loop.add_reader(descriptor, self._read_ready)
-        except (NotImplementedError, PermissionError):  # Windows, and devices such as /dev/null
+        except NotImplementedError, PermissionError:  # Windows, and devices such as /dev/null
             self._room = threading.Semaphore(0)
             threading.Thread(target=self._read_blocking, args=(self._room,), daemon=True).start()
 

@@ -10,7 +10,7 @@ the stream has had marks lately. Each has a block of rows, and adds none when it
 
 import zlib
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from numpy.typing import NDArray
 
@@ -39,8 +39,6 @@ RESERVED_IDS = 3
 # Where each part of a word's input lies in its code, the one integer that the kernel takes. The word is at 0.
 SUFFIX_BIT, PAUSE_BIT, DURATION_BIT, WRITING_BIT = 18, 32, 36, 40
 
-Code = TypeVar("Code", int, NDArray[Any])
-
 
 def suffix_id(key: str) -> int:
     return zlib.crc32(key[-3:].encode(errors="surrogatepass")) % SUFFIXES
@@ -52,7 +50,7 @@ def writing(text: str, spellings: Spellings) -> tuple[int, int, int, int, int]:
     return ending, enclosure, capital, spellings.habit(text), ending in PUNCTUATION
 
 
-def pack(word: Code, suffix: Code, writing: Iterable[Code]) -> Code:
+def pack[Code: (int, NDArray[Any])](word: Code, suffix: Code, writing: Iterable[Code]) -> Code:
     """The code of a word without times, or those of many."""
     code: Code = word | suffix << SUFFIX_BIT
     for feature, value in enumerate(writing):

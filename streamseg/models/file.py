@@ -3,7 +3,7 @@
 import math
 import zlib
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import msgpack
 import msgspec
@@ -18,8 +18,6 @@ FORMAT = "streamseg-model"
 VERSION = 2
 MAX_BYTES = 256 << 20
 
-T = TypeVar("T")
-
 
 class Array(msgspec.Struct):
     """A little-endian array as the file holds it."""
@@ -29,7 +27,7 @@ class Array(msgspec.Struct):
     data: bytes
 
     @classmethod
-    def of(cls, values: NDArray[Any], dtype: Literal["i1", "i2", "f4"]) -> "Array":
+    def of(cls, values: NDArray[Any], dtype: Literal["i1", "i2", "f4"]) -> Array:
         return cls(dtype, list(values.shape), values.astype("<" + dtype).tobytes())
 
     def read(self, dtype: str, *shape: int | None) -> NDArray[Any]:
@@ -53,7 +51,7 @@ class Envelope(msgspec.Struct):
     crc32: int
     body: bytes
 
-    def parse(self, schema: type[T]) -> T:
+    def parse[T](self, schema: type[T]) -> T:
         try:
             return msgspec.convert(upgrade(self.kind, self.version, msgpack.unpackb(self.body)), schema)
         except (ValueError, LookupError, TypeError, AttributeError, msgspec.ValidationError) as error:
@@ -77,7 +75,7 @@ def read(path: Path) -> Envelope:
         envelope = msgspec.convert(fields, Envelope)
     except ModelError:
         raise
-    except (ValueError, KeyError, TypeError, msgspec.ValidationError):
+    except ValueError, KeyError, TypeError, msgspec.ValidationError:
         raise ModelError("the file is damaged or cut short") from None
     if zlib.crc32(envelope.body) != envelope.crc32:
         raise ModelError("the file is damaged: its checksum does not match")

@@ -6,13 +6,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from llvmlite.binding import get_host_cpu_features
 from numba.extending import intrinsic
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _CPU_FEATURES = get_host_cpu_features().flatten() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
 LANES = 16 if "+avx512bw" in _CPU_FEATURES else 8  # int32s in a vector
@@ -24,7 +22,7 @@ _SHARED_SOURCES = [
 ]
 
 
-def kernel(signature: str, allocates: bool = True) -> Callable[[F], F]:
+def kernel[F: Callable[..., Any]](signature: str, allocates: bool = True) -> Callable[[F], F]:
     """A function that Python calls. It compiles now, for this signature alone, and is cached where possible.
 
     One that makes no arrays needs no reference counts, and is quicker to call and to compile.
@@ -34,7 +32,7 @@ def kernel(signature: str, allocates: bool = True) -> Callable[[F], F]:
     def compile_(function: F) -> F:
         try:
             return cast(F, _cached(jit(cache=True)(function), signature))
-        except (RuntimeError, OSError):  # no cache folder can be written to
+        except RuntimeError, OSError:  # no cache folder can be written to
             _announce_compiling()
             return cast(F, jit(signature)(function))
 
@@ -79,7 +77,7 @@ def bound(compiled: Any, *weights: Any) -> Callable[..., None]:
     return partial(compiled.get_overload(compiled.signatures[0]), *weights)
 
 
-def helper(function: F) -> F:
+def helper[F: Callable[..., Any]](function: F) -> F:
     """A function that only kernels call. Keep it in their file, or in one of the shared sources."""
     return cast(F, numba.njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, **_FLAGS)(function))
 

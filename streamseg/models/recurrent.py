@@ -38,7 +38,7 @@ class Matrix(Struct):
     scales: Array
 
     @classmethod
-    def quantise(cls, matrix: NDArray[Any]) -> "Matrix":
+    def quantise(cls, matrix: NDArray[Any]) -> Matrix:
         scales = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / 127
         return cls(Array.of(np.rint(matrix / scales[:, None]), "i1"), Array.of(scales, "f4"))
 

@@ -23,7 +23,7 @@ _LEAST = 1e-6  # keeps odds finite
 class Row(Struct, gc=False):
     """The scores of one step, which begin at `values[first]`."""
 
-    values: "memoryview[float]"
+    values: memoryview[float]
     first: int
     columns: dict[str, int]  # each output's first
 

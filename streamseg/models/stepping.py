@@ -51,7 +51,7 @@ class SteppingModel(Model):
         ]
         return np.array(inputs, np.int64)
 
-    def open(self) -> "SteppingContext":
+    def open(self) -> SteppingContext:
         return SteppingContext(self)
 
 

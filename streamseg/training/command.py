@@ -133,7 +133,7 @@ class Job:
         is_english = sum(map(load_model(ENGLISH_BASE).knows, words)) >= ENGLISH_SHARE * len(words)
         return "recurrent", ENGLISH_BASE if is_english else "multi"
 
-    def _run(self) -> "Run":
+    def _run(self) -> Run:
         from streamseg.training.recurrent.trainer import Run
 
         return Run(self.checkpoint, self.seed, self.device, self.words)

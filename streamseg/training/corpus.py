@@ -48,7 +48,7 @@ class Turn(msgspec.Struct, gc=False):
 
     def as_written(self) -> list[str]:
         """The words with their capitals and marks."""
-        texts = list(map(str.__add__, self.words, self.punct)) if self.punct else list(self.words)
+        texts = list(map(str.__add__, self.words, self.punct, strict=True)) if self.punct else list(self.words)
         for index, text in (self.written or {}).items():
             texts[index] = "".join(text.split()) or texts[index]
         return texts
@@ -56,7 +56,7 @@ class Turn(msgspec.Struct, gc=False):
     def as_words(self, times: bool = True, tags: bool = True) -> list[Word]:
         absent = [None] * len(self.words)
         starts, ends = (self.start or absent, self.end or absent) if times else (absent, absent)
-        return list(map(Word, self.words, starts, ends, (tags and self.pos) or absent))
+        return list(map(Word, self.words, starts, ends, (tags and self.pos) or absent, strict=True))
 
 
 def read_corpus(path: Path, form: Form = "auto") -> list[Turn]:

@@ -18,7 +18,7 @@ def read_text(path: Path) -> str:
     data = read_bytes(path)
     try:
         text = b"".join(as_utf8(in_chunks(data))).decode("utf-8-sig")
-    except (InputError, UnicodeError):
+    except InputError, UnicodeError:
         text = "\0"
     if "\0" in text[: detect.SAMPLE_CHARS]:
         raise InputError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")

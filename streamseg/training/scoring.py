@@ -24,7 +24,7 @@ class Counts:
     misses: int
 
     @classmethod
-    def of(cls, cuts: Flags, ends: Flags) -> "Counts":
+    def of(cls, cuts: Flags, ends: Flags) -> Counts:
         return cls(int((cuts & ends).sum()), int((cuts & ~ends).sum()), int((~cuts & ends).sum()))
 
     @property
@@ -60,7 +60,7 @@ class Outcome:
     @property
     def mean_wait(self) -> float:
         inner_cuts = self.cuts & self.inner
-        return float(self.waits[inner_cuts].sum() / max(1, inner_cuts.sum()))
+        return float(self.waits[inner_cuts].sum() / max(1, int(inner_cuts.sum())))
 
     def delay(self, percentile: float) -> float:
         return float(np.percentile(self.delays[self.cuts & self.inner], percentile))

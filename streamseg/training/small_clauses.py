@@ -26,7 +26,7 @@ _FREE_RELATIVES = {"what", "whatever", "whoever"}
 _ASIDES = {("you", "know"), ("i", "mean")}
 
 
-def load_parser(name: str) -> "Language":
+def load_parser(name: str) -> Language:
     import spacy
 
     try:
@@ -35,7 +35,7 @@ def load_parser(name: str) -> "Language":
         raise OptionError(f"--parser {name} is not installed; run: python -m spacy download {name}") from None
 
 
-def label(turns: list[Turn], parser: "Language") -> Iterator[Turn]:
+def label(turns: list[Turn], parser: Language) -> Iterator[Turn]:
     """The same turns, with `ends` moved from their sentences to their small clauses."""
     docs = parser.pipe((" ".join(words) for turn in turns for words in _sentences(turn)), batch_size=256)
     for turn in turns:
@@ -53,7 +53,7 @@ def _sentences(turn: Turn) -> Iterator[list[str]]:
             yield words[part : min(stop, part + LONGEST_SENTENCE)]
 
 
-def clause_ends(doc: "Doc", words: list[str]) -> list[int]:
+def clause_ends(doc: Doc, words: list[str]) -> list[int]:
     """The words of a sentence after which a small clause ends. `doc` is the parse of them, joined by spaces."""
     stops = list(accumulate(len(word) + 1 for word in words))
     tokens: dict[int, Token] = {}  # a word goes with its first token, so a contraction is never divided
@@ -76,7 +76,7 @@ def clause_ends(doc: "Doc", words: list[str]) -> list[int]:
     return [*ends, len(words) - 1]
 
 
-def _owner(token: "Token", heads: set[int]) -> int:
+def _owner(token: Token, heads: set[int]) -> int:
     """The nearest head of a clause above the token."""
     if token.dep_ == "cc" and token.i > token.head.i:  # the parser hangs it on the conjunct before it
         token = next((child for child in token.head.rights if child.i > token.i and child.dep_ == "conj"), token)
@@ -86,13 +86,13 @@ def _owner(token: "Token", heads: set[int]) -> int:
     return _owner(head.head, heads) if _opens_free_relative(token, head) else head.i
 
 
-def _opens_free_relative(token: "Token", head: "Token") -> bool:
+def _opens_free_relative(token: Token, head: Token) -> bool:
     """In "that's what / I mean", treebanks take "what" for a noun, with a relative clause after it."""
     stands_for_noun = head.dep_ in ("csubj", "pcomp") or (head.dep_ == "ccomp" and head.head.pos_ == "AUX")
     return stands_for_noun and token.lower_ in _FREE_RELATIVES and token.i < head.i
 
 
-def _heads_clause(token: "Token") -> bool:
+def _heads_clause(token: Token) -> bool:
     if token.head == token:
         return True
     if token.pos_ not in ("VERB", "AUX") or _is_aside(token):
@@ -104,28 +104,28 @@ def _heads_clause(token: "Token") -> bool:
     return token.dep_ in _CLAUSAL and _is_finite(token)
 
 
-def _heads_conjunct(token: "Token") -> bool:
+def _heads_conjunct(token: Token) -> bool:
     while token.dep_ == "conj" and not _has(token, _SUBJECTS):
         token = token.head
     return _is_finite(token)
 
 
-def _is_finite(token: "Token") -> bool:
+def _is_finite(token: Token) -> bool:
     imperative = token.tag_ == "VB" and not _has(token, _SUBJECTS | _AUXILIARIES)
     return token.tag_ in _FINITE or imperative or _has_finite_auxiliary(token)
 
 
-def _has(token: "Token", relations: set[str]) -> bool:
+def _has(token: Token, relations: set[str]) -> bool:
     return any(child.dep_ in relations for child in token.children)
 
 
-def _has_finite_auxiliary(token: "Token") -> bool:
+def _has_finite_auxiliary(token: Token) -> bool:
     return any(child.dep_ in _AUXILIARIES and child.tag_ in _FINITE for child in token.children)
 
 
-def _is_aside(token: "Token") -> bool:
+def _is_aside(token: Token) -> bool:
     return tuple(part.lower_ for part in token.subtree if part.pos_ not in _LIGHT) in _ASIDES
 
 
-def _is_light(token: "Token") -> bool:
+def _is_light(token: Token) -> bool:
     return token.pos_ in _LIGHT or _is_aside(token) or (token.dep_ == "nsubj" and _is_aside(token.head))

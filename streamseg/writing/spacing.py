@@ -52,7 +52,7 @@ class Script(Enum):
 
 
 @cache
-def _compiled(pattern: str) -> "Pattern[str]":
+def _compiled(pattern: str) -> Pattern[str]:
     import regex
 
     return regex.compile(pattern, regex.VERBOSE | regex.V1 | regex.DOTALL)

@@ -26,7 +26,7 @@ _IS_FINAL = {
 
 async def segment_speech(
     speech: AsyncIterable[stt.SpeechEvent], model: ModelSource = None, *, stt_turns: bool = False, **options: Any
-) -> AsyncGenerator[Event, None]:
+) -> AsyncGenerator[Event]:
     """Yields the clauses of an STT stream. `END_OF_SPEECH` may be a mere pause, and ends the turn with `stt_turns`."""
     listener = Listener(model, options)
 
@@ -52,7 +52,7 @@ async def with_clauses(
     on_clause: Callable[[Event], object],
     model: ModelSource = None,
     **options: Any,
-) -> AsyncGenerator[stt.SpeechEvent, None]:
+) -> AsyncGenerator[stt.SpeechEvent]:
     """For an agent's `stt_node`: passes the speech on, and gives `on_clause` the events of `segment_speech`."""
     if inspect.iscoroutinefunction(on_clause):
         raise TypeError("on_clause must be a plain function; start a task from it, or fill a queue")

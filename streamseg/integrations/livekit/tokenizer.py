@@ -27,10 +27,10 @@ class SentenceTokenizer(tokenize.SentenceTokenizer):
         pieces = _Pieces(Segmenter(self._model.wait(), **self._options), self._retain_format)
         return pieces.write(text) + pieces.flush()
 
-    def stream(self, *, language: str | None = None) -> "_SentenceStream":
+    def stream(self, *, language: str | None = None) -> _SentenceStream:
         return _SentenceStream(self._tokens)
 
-    async def _tokens(self, fragments: AsyncIterable[str | None]) -> AsyncGenerator[TokenData, None]:
+    async def _tokens(self, fragments: AsyncIterable[str | None]) -> AsyncGenerator[TokenData]:
         """None is a flush. No timer runs, since a slow language model is not a speaker's silence."""
         pieces = _Pieces(Segmenter(await self._model.ready(), **self._options), self._retain_format)
         segment_id = utils.shortuuid()
@@ -69,7 +69,7 @@ class _Pieces:
 class _SentenceStream(tokenize.SentenceStream):
     """Text waits in a channel until tokens are asked for, so `push_text` never waits for the model."""
 
-    def __init__(self, cut: Callable[[AsyncIterable[str | None]], AsyncGenerator[TokenData, None]]) -> None:
+    def __init__(self, cut: Callable[[AsyncIterable[str | None]], AsyncGenerator[TokenData]]) -> None:
         super().__init__()
         self._fragments = utils.aio.Chan[str | None]()
         self._tokens = cut(self._fragments)

@@ -22,7 +22,7 @@ class Broker:
     password: str | None = field(default=None, repr=False)
 
     @classmethod
-    def parse(cls, url: str) -> "Broker":
+    def parse(cls, url: str) -> Broker:
         try:
             parts = urlsplit(url if "://" in url else "mqtt://" + url)
             if parts.hostname and "@" not in parts.path + parts.query + parts.fragment:
@@ -31,7 +31,7 @@ class Broker:
                 return cls(
                     parts.scheme, parts.hostname, parts.port or _PORTS[parts.scheme], parts.path, username, password
                 )
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             pass
         # The URL is not repeated: it may hold a password.
         raise OptionError("--broker must look like mqtt://host:1883, or start with mqtts://, ws:// or wss://")

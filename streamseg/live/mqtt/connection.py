@@ -11,7 +11,7 @@ import ssl
 from collections.abc import Awaitable
 from contextlib import AsyncExitStack, suppress
 from math import inf
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import aiomqtt
 from msgspec import Struct
@@ -22,8 +22,6 @@ from paho.mqtt.properties import Properties
 from streamseg.errors import ServiceError
 from streamseg.limits import MAX_PAYLOAD_BYTES
 from streamseg.live.mqtt.config import Broker, Config
-
-T = TypeVar("T")
 
 SESSION_SECONDS = 30 * 86_400
 # The broker drops a larger packet unseen. Up to here, a message over our limit is at least refused aloud.
@@ -116,7 +114,7 @@ class Connection:
     async def unsubscribe(self, filters: list[str]) -> None:
         await self.wait(self._client.unsubscribe(filters))
 
-    async def wait(self, work: Awaitable[T]) -> T:
+    async def wait[T](self, work: Awaitable[T]) -> T:
         """Gives up on the work as soon as the connection ends."""
         task = asyncio.ensure_future(work)
         try:

@@ -14,7 +14,7 @@ import sqlite3
 import zlib
 from math import inf
 from pathlib import Path
-from typing import Any, Literal, NoReturn, TypeVar, get_args
+from typing import Any, Literal, NoReturn, get_args
 
 import msgspec
 from msgspec import Raw
@@ -31,7 +31,6 @@ FILE_NAME = "journal.sqlite"
 WAL_PAGES = 250
 
 Table = Literal["sources", "log", "packets", "waiting", "slices", "aside", "facts"]
-T = TypeVar("T")
 
 _FAULTS = OSError, sqlite3.Error, ValueError, msgspec.DecodeError
 _encode = msgspec.msgpack.Encoder().encode
@@ -118,7 +117,7 @@ class Journal:
         except _FAULTS as error:
             self._fail(error)
 
-    def read(self, table: Table, schema: type[T]) -> list[tuple[int, T]]:
+    def read[T](self, table: Table, schema: type[T]) -> list[tuple[int, T]]:
         rows = self._run(f"SELECT id, CAST(value AS BLOB) FROM {table} ORDER BY id")
         for row, value in rows:
             if not value or value[:4] != _checksum(row, value[4:]):
@@ -128,7 +127,7 @@ class Journal:
         except _FAULTS as error:
             self._fail(error)
 
-    def fact(self, name: str, schema: type[T]) -> T:
+    def fact[T](self, name: str, schema: type[T]) -> T:
         """The schema's empty value, if the fact is not known."""
         facts: dict[Any, Raw] = dict(self.read("facts", Raw))
         return msgspec.msgpack.decode(facts[name], type=schema) if name in facts else schema()

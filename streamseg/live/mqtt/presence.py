@@ -75,7 +75,7 @@ class Presence:
         name = topic.removeprefix(CARD_ROOT)
         try:
             card = msgspec.json.decode(payload[:MAX_CARD_BYTES], type=Card)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             card = Card(0)
         if name == self._config.client_id:
             return self._read_own(card)

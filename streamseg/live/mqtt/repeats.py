@@ -52,7 +52,7 @@ class Sequence(Struct, array_like=True):
             self.prune_above = 2 * len(self.recent)
         return 0 if last is None else max(0, seq - last - 1)
 
-    def latest(self) -> "Sequence":
+    def latest(self) -> Sequence:
         """The part worth saving."""
         return Sequence(self.last, dict(reversed(list(islice(reversed(self.recent.items()), KEPT_MESSAGES)))))
 
@@ -78,7 +78,9 @@ class Packets:
         """Takes the id and checksum of the packets that will be asked about next."""
         if self._opening and not self._replaying:
             first = dict(islice(packets, REPLAY_PROOF))
-            self._replaying = len(first) == REPLAY_PROOF and all(map(self._is_known, first, first.values()))
+            self._replaying = len(first) == REPLAY_PROOF and all(
+                map(self._is_known, first, first.values(), strict=True)
+            )
 
     def is_repeat(self, packet_id: int, checksum: int, flagged: bool) -> bool:
         """A packet that is not a repeat is remembered."""

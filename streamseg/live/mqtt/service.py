@@ -118,7 +118,7 @@ class Service:
                 await connection.wait(self._keep_house(connection))
             finally:
                 catching_up.cancel()
-        except (asyncio.CancelledError, ServiceError):
+        except asyncio.CancelledError, ServiceError:
             with suppress(ConnectionError):
                 await self._say_goodbye(connection)
             raise

@@ -45,10 +45,10 @@ class LargeModel(Model):
     def knows(self, text: str) -> bool:
         return self.guide.knows(text)
 
-    def open(self) -> "LargeContext":
+    def open(self) -> LargeContext:
         return LargeContext(self)
 
-    def states(self, context: "LargeContext", start: int, keys: list[str], wanted: int) -> NDArray[Any]:
+    def states(self, context: LargeContext, start: int, keys: list[str], wanted: int) -> NDArray[Any]:
         """The states of the first words of one of the context's passages."""
         with self._lock:
             # Two, since a revision may reach back into the passage before.

@@ -29,7 +29,7 @@ class Packed(NamedTuple):
     scales: Array
 
     @classmethod
-    def of(cls, matrix: Matrix, outputs: int, inputs: int, gains: Array | None = None) -> "Packed":
+    def of(cls, matrix: Matrix, outputs: int, inputs: int, gains: Array | None = None) -> Packed:
         """Checks the matrix's shape. `inputs` must be even."""
         values, scales = matrix.values.read("i1", outputs, inputs), matrix.scales.read("f4", outputs)
         return cls(pack(values, PANEL), np.ones(inputs, np.float32) if gains is None else gains, scales)

@@ -76,7 +76,7 @@ def _cache_file(weights: LargeWeights) -> Path:
 def _mapped(path: Path, layout: np.dtype[Any]) -> NDArray[Any] | None:
     try:
         record = np.asarray(np.lib.format.open_memmap(path, "r"))
-    except (OSError, ValueError):  # not made yet, or cut short
+    except OSError, ValueError:  # not made yet, or cut short
         return None
     return record if record.dtype == layout and not record.shape else None
 

@@ -33,7 +33,7 @@ class Step(Struct, array_like=True, gc=False):
     code: int  # its features, four bits each
     marked_for: int  # how many further words count as following a mark
 
-    def followed_by(self, key: str, guide_code: int = 0) -> "Step":
+    def followed_by(self, key: str, guide_code: int = 0) -> Step:
         before = self.marked_for
         has_mark, code = divmod(guide_code >> features.PAUSE_BIT, 1 << _HAS_MARK_BIT)
         marked_for = features.MARK_MEMORY if has_mark else max(0, before - (key != TURN_END))

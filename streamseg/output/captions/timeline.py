@@ -105,7 +105,7 @@ class Timeline:
         if not has_unspaced(segment.text + "".join([word.text for word in before])):
             return [(" ", False)] * len(words)
         spaces = [" ", *spaces_between(before + words)][len(before) :]
-        return list(zip(spaces, map(inside_word, words, [*words[1:], None]), strict=False))
+        return list(zip(spaces, map(inside_word, words, [*words[1:], None], strict=False), strict=False))
 
     def _pieces(self, word: Placed) -> Iterator[Placed]:
         """A word that is wider than a line is broken."""

@@ -29,7 +29,7 @@ class _FrozenProduct(torch.autograd.Function):
     """Adds a frozen matrix's product to `out`. In integers, both ways, it takes half the time."""
 
     @staticmethod
-    def forward(context: Any, out: Tensor, inputs: Tensor, matrix: "Projection") -> Tensor:
+    def forward(context: Any, out: Tensor, inputs: Tensor, matrix: Projection) -> Tensor:
         context.matrix = matrix
         context.mark_dirty(out)
         matrix.packed.add_to(out.detach().numpy(), inputs.detach().numpy())
@@ -68,7 +68,7 @@ class Projection(nn.Module):
             out = inputs.new_zeros(len(inputs), self.outputs)
         if self.floats is not None:
             return out.addmm(inputs, self.floats.T)
-        return cast(Tensor, _FrozenProduct.apply(out, inputs, self))  # type: ignore[no-untyped-call]
+        return cast(Tensor, _FrozenProduct.apply(out, inputs, self))
 
 
 class Layer(nn.Module):
@@ -196,7 +196,7 @@ class Network(nn.Module):
         return LargeWeights(self.source, len(self.layers), adapters, head, thresholds)
 
     @classmethod
-    def restore(cls, weights: LargeWeights, base: Pretrained, integers: bool) -> "Network":
+    def restore(cls, weights: LargeWeights, base: Pretrained, integers: bool) -> Network:
         """The network in a model file, ready to train on."""
 
         def load(parameter: Tensor, saved: Matrix | Array) -> Tensor:

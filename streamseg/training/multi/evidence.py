@@ -3,7 +3,7 @@
 There is no text in the other languages. Each known language stands in for them in turn, as the rest would see it.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import numpy as np
 
@@ -32,13 +32,13 @@ BORROWED_COMMON, BORROWED_RARE = 0.0007, 0.03  # its rate in another language, b
 
 def count_words(tables: list[Table]) -> dict[str, float]:
     """Each word's share of one language's text, commonest first."""
-    shares: Counter[str] = Counter()
+    shares: defaultdict[str, float] = defaultdict(float)
     for table in tables:
         each = 1 / len(table.spelling) / len(tables)
         for text, count in zip(table.spellings, np.bincount(table.spelling).tolist(), strict=True):
             shares[telling_key(text)] += count * each
-    del shares[""]
-    return dict(shares.most_common())
+    shares.pop("", None)
+    return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
 
 def build_evidence(shares: dict[str, dict[str, float]], spellings: Spellings) -> EvidenceTables:

@@ -66,7 +66,7 @@ class Table:
     labels: Array  # [words, LABELS]
     teacher: Array  # [words, LABELS]
 
-    def by_speaker(self) -> "Table":
+    def by_speaker(self) -> Table:
         order = np.argsort(np.repeat(self.sides, self.turn_sizes), kind="stable")
         turns = np.argsort(self.sides, kind="stable")
         per_word = {name: getattr(self, name)[order] for name in ("spelling", "start", "end", "labels", "teacher")}

@@ -112,4 +112,4 @@ class _Layer(torch.autograd.Function):
 def run_in_bfloat16(layer: nn.GRU, inputs: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
     """As calling the layer, but no gradient reaches the first state, or comes from the last."""
     state = torch.zeros(1, inputs.shape[1], layer.hidden_size) if state is None else state.detach().float().clone()
-    return _Layer.apply(inputs.bfloat16(), state[0], *layer.parameters()), state  # type: ignore[no-untyped-call]
+    return _Layer.apply(inputs.bfloat16(), state[0], *layer.parameters()), state

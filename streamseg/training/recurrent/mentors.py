@@ -37,9 +37,9 @@ class Mentors:
     def advise(self, text: Text) -> Tensor:
         """Fills in the targets that the text lacks, and returns the mentors' scores: [tokens, outputs, LOOKAHEADS]."""
         if self._networks:
-            rows = list(map(partial(rows_in_torch, text.inputs), self._networks, self._word_ids))
+            rows = list(map(partial(rows_in_torch, text.inputs), self._networks, self._word_ids, strict=True))
         else:
-            rows = list(map(partial(rows_in_kernel, text.inputs), self._models, self._word_ids))
+            rows = list(map(partial(rows_in_kernel, text.inputs), self._models, self._word_ids, strict=True))
         scores: Tensor = torch.stack(rows)[..., :AFTER_SHORT].mean(0).unflatten(1, (-1, LOOKAHEADS))
         scores[:, self._untaught] = torch.nan
         hindsight = with_hindsight(scores, text)

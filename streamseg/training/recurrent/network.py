@@ -2,7 +2,7 @@
 
 from functools import partial
 from itertools import pairwise
-from typing import get_args
+from typing import cast, get_args
 
 import torch
 from torch import Tensor, nn
@@ -69,9 +69,9 @@ class Network(nn.Module):
         below = functional.dropout(below, self.dropout, self.training)
         reset = (inputs[..., WORD, None] == features.START_ID).expand(-1, -1, _RESET_INPUTS)
         in_bfloat16, outputs, last_states = torch.is_autocast_enabled("cpu"), [], []
-        for layer, state in zip(self.layers, states or [None] * len(self.layers), strict=True):
-            run = partial(run_in_bfloat16, layer) if in_bfloat16 else layer
-            below, last = run(torch.cat([below, reset.to(below.dtype)], -1), state)
+        for number, layer in enumerate(self.layers):
+            run = partial(run_in_bfloat16, cast(nn.GRU, layer)) if in_bfloat16 else layer
+            below, last = run(torch.cat([below, reset.to(below.dtype)], -1), states[number] if states else None)
             below = functional.dropout(below, self.dropout / 2, self.training)
             outputs.append(below)
             last_states.append(last.detach())
@@ -111,7 +111,7 @@ class Network(nn.Module):
         )
 
     @classmethod
-    def restore(cls, weights: RecurrentWeights, new_words: list[str] | None = None, head: int = 0) -> "Network":
+    def restore(cls, weights: RecurrentWeights, new_words: list[str] | None = None, head: int = 0) -> Network:
         """The network in a model file, with a head at least so wide. It gives the same scores: new words start out
         as what they were read as, and no output listens to the new part of the head."""
         sizes = tuple(layer.initial.shape[0] for layer in weights.layers)

@@ -30,7 +30,7 @@ class Text:
     anchor: Tensor  # the share of each target that the mentors give
     punctuated: Tensor  # the piece shows its marks
 
-    def first(self, tokens: int) -> "Text":
+    def first(self, tokens: int) -> Text:
         return Text(*(getattr(self, field.name)[:tokens] for field in fields(self)))
 
     def row_targets(self) -> Tensor:

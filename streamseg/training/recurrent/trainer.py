@@ -52,7 +52,7 @@ class Run:
     device: str | None = None
     words: int | None = None  # instead of the schedule's
 
-    def numbered(self, number: int) -> "Run":
+    def numbered(self, number: int) -> Run:
         """The same, with a checkpoint of its own."""
         return replace(self, checkpoint=self.checkpoint.with_name(f"{self.checkpoint.name}{number}"))
 
@@ -60,7 +60,7 @@ class Run:
 def pick_device(name: str | None) -> torch.device:
     try:
         device = torch.empty(0, device=name or ("cuda" if torch.cuda.is_available() else "cpu")).device
-    except (RuntimeError, AssertionError):
+    except RuntimeError, AssertionError:
         raise OptionError(f"--device {name} is not available to torch here") from None
     torch.set_float32_matmul_precision("high" if device.type == "cuda" else "highest")
     return device
