@@ -117,7 +117,7 @@ def test_a_restored_network_exports_the_same_scores(tiny):
 
 
 def test_an_interrupted_run_ends_as_a_whole_one_does(tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr("streamseg.training.large.trainer.DRAW_WORDS", 250)
+    monkeypatch.setattr("streamseg.training.large.trainer.DRAW_WORDS", 2000)
 
     def trained(name, *stops):
         for until in stops:

@@ -198,7 +198,9 @@ def test_a_teacher_labels_corpora_that_a_recipe_learns_from(torch, corpus, tmp_p
     base = Base((Use("toy", 1, trust=0),), (course, course), course, width=16, layers=(16,), head=16)
     dev = {"clause_dev": ("toy",), "sentence_dev": ("toy",), "small_clause_dev": ("toy",), "written_dev": ("toy",)}
     uses = (Use("toy", 1, "small-clause", anchor=0.5, punctuated=True, shown=0.3),)
-    recipe = replace(RECIPES["en"], base=base, uses=uses, schedule=course.schedule, head=24, **dev)
+    recipe = replace(
+        RECIPES["en"], base=base, uses=uses, hard_uses=uses, course=course, settling=(course,), head=24, **dev
+    )
     from streamseg.models.recurrent import RecurrentModel
 
     model = RecurrentModel(train_bundled(recipe, tmp_path, tmp_path / "teacher", None, Run(tmp_path / "checkpoint")))

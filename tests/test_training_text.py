@@ -80,7 +80,7 @@ def test_a_mentor_gives_the_scores_of_its_model():
     for at, word in enumerate(words[:6], 1):
         identity = features.suffix_id(word), features.RESERVED_IDS + vocabulary.index(word), spellings.habit(word)
         text.inputs[at, [columns.SUFFIX, columns.WORD, columns.HABIT]] = torch.tensor(identity)
-    scores = Mentors([read_weights("en")], vocabulary, torch.device("cpu")).advise(text)
+    scores = Mentors([read_weights("en")], vocabulary).advise(text)
     assert not text.targets[text.inputs[:, columns.WORD] > features.START_ID, columns.CLAUSE].isnan().any()
     np.testing.assert_allclose(scores[1:7, columns.CLAUSE, 0], wanted, atol=1e-6)
 

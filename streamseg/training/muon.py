@@ -21,24 +21,22 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            for shape in dict.fromkeys(matrix.shape for matrix in group["params"]):
-                alike = [matrix for matrix in group["params"] if matrix.shape == shape]  # step as one, which is quicker
-                gradients = torch.stack([matrix.grad for matrix in alike])
-                momentum = self.state[alike[0]].setdefault("momentum", torch.zeros_like(gradients))
-                momentum.lerp_(gradients, 1 - MOMENTUM)
-                size = group["lr"] * 0.2 * max(shape) ** 0.5
-                for matrix, step in zip(alike, _orthogonalise(gradients.lerp(momentum, MOMENTUM)), strict=True):
-                    matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(step, alpha=size)
+            for matrix in group["params"]:
+                momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
+                momentum.lerp_(matrix.grad, 1 - MOMENTUM)
+                matrix.mul_(1 - group["lr"] * group["weight_decay"])
+                size = group["lr"] * 0.2 * max(matrix.shape) ** 0.5
+                matrix.sub_(_orthogonalise(matrix.grad.lerp(momentum, MOMENTUM)), alpha=size)
 
 
-def _orthogonalise(matrices: Tensor) -> Tensor:
-    if matrices.shape[1] > matrices.shape[2]:
-        return _orthogonalise(matrices.mT).mT
+def _orthogonalise(matrix: Tensor) -> Tensor:
+    if matrix.shape[0] > matrix.shape[1]:
+        return _orthogonalise(matrix.T).T
     linear, cubic, quintic = _NEWTON_SCHULZ
-    matrices = matrices / torch.linalg.matrix_norm(matrices, keepdim=True).clamp(min=1e-12)
-    if has_bfloat16(matrices.device):
-        matrices = matrices.bfloat16()
+    matrix = matrix / matrix.norm().clamp(min=1e-12)
+    if has_bfloat16(matrix.device):
+        matrix = matrix.bfloat16()
     for _ in range(_ROUNDS):
-        gram = matrices @ matrices.mT
-        matrices = matrices.baddbmm(gram.baddbmm(gram, gram, beta=cubic, alpha=quintic), matrices, beta=linear)
-    return matrices
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear)
+    return matrix

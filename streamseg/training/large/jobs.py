@@ -43,7 +43,8 @@ def train_bundled(folder: Path, teachers: Path, start: str | None, run: Run) -> 
         network = Network(base, recipe.DEPTH, recipe.ADAPTED, recipe.RANK, _uses_integers(run))
     trainer = Trainer(network, base.tokenizer, tables, recipe.SCHEDULE, run)
     if not start:
-        trainer.standardise()
+        batch = trainer.batches()[0]
+        network.standardise(batch.tokens, batch.lasts)
     trainer.train()
     return calibrated(network.export(dict(load_model(GUIDE).thresholds)), dev)
 

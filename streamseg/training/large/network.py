@@ -20,9 +20,12 @@ from streamseg.models.large.weights import MATRICES, Adapter, Head, LargeWeights
 from streamseg.models.matrices import pack
 from streamseg.models.recurrent import Dense, Matrix
 from streamseg.models.row import LOOKAHEADS
+from streamseg.training.precision import in_bfloat16
 
 HEAD_WIDTHS = 192, 256, 128  # of a word's state, of the words gathered around a gap, and of the hidden layer
 ADAPTER_GAIN = 2.0
+# The guide has seen the training text, and is better there than anywhere else. So its weight is fixed, not learnt.
+TRUST = 0.5
 
 
 class _FrozenProduct(torch.autograd.Function):
@@ -125,8 +128,7 @@ class Network(nn.Module):
         self.layers = nn.ModuleList(Layer(base, n, rank * (n >= depth - adapted), integers) for n in range(depth))
         self.register_buffer("centre", torch.zeros(base.shape.width))
         self.register_buffer("spread", torch.ones(base.shape.width))
-        # The guide is too good on the text that it learnt from, so its weight is chosen afterwards, on dev data.
-        self.register_buffer("trust", torch.zeros(GAP_SCORES))
+        self.register_buffer("trust", torch.full((GAP_SCORES,), TRUST))
         state, gathered, hidden = widths
         self.narrow = nn.Linear(base.shape.width, state)
         self.features = nn.Parameter(0.1 * torch.randn(FEATURE_ROWS, state))
@@ -141,7 +143,7 @@ class Network(nn.Module):
         cosines, sines = torch.from_numpy(self.shape.rotations(tokens.shape[1]))[:, :, None].to(tokens.device)
         rotations = torch.cat([cosines, cosines], -1), torch.cat([-sines, sines], -1)
         stream = self.embeddings[tokens.flatten()]
-        with torch.autocast(tokens.device.type, torch.bfloat16, enabled=self._in_bfloat16):
+        with in_bfloat16(self._in_bfloat16):
             for layer in self.layers:
                 stream = layer(stream, *rotations)
         return normalised(stream, self.shape)
@@ -165,7 +167,7 @@ class Network(nn.Module):
         return logits.transpose(1, 2).flatten(1) + advice * self.trust.repeat_interleave(LOOKAHEADS)
 
     def use_bfloat16(self) -> None:
-        """The frozen matrices are converted once, which autocast would do at every step."""
+        """For a CPU. The frozen matrices are converted once, which autocast would do at every step."""
         for matrix in self.modules():
             if isinstance(matrix, Projection) and matrix.floats is not None:
                 matrix.floats, self._in_bfloat16 = matrix.floats.bfloat16(), True

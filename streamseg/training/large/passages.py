@@ -21,7 +21,7 @@ from streamseg.training.recurrent import objective
 from streamseg.training.recurrent import text as columns
 from streamseg.training.recurrent.data import Table
 from streamseg.training.recurrent.jobs import read_weights
-from streamseg.training.recurrent.mentors import rows_in_kernel, with_hindsight
+from streamseg.training.recurrent.mentors import rows_for, with_hindsight
 from streamseg.training.recurrent.sampler import JOINED_WORDS, Sampler
 from streamseg.training.recurrent.spelling import label_capitals
 from streamseg.training.recurrent.text import Text
@@ -96,7 +96,7 @@ class Passages:
     def batches(self, draw: int, size: int) -> Iterator[Batch]:
         """The same number gives the same batches, each of `size` passages."""
         text = self._sampler.draw_runs(draw)
-        advice = rows_in_kernel(text.inputs, self._guide, self._guide_ids)
+        advice = torch.from_numpy(rows_for(self._guide, text.inputs.numpy(), self._guide_ids))
         targets, weights = self._wanted(text, advice)
         advice, rows = advice.logit(LEAST_ADVICE), text.inputs[:, _FEATURES] + torch.tensor(FIRST_ROWS)
         passages = list(self._cut(text.inputs[:, columns.WORD].tolist()))

@@ -1,15 +1,10 @@
 """The training loop: seeded and resumable."""
 
-import sys
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
 
 import torch
 from tokenizers import Tokenizer
 from torch import nn
-from torch.utils.data import DataLoader
 
 from streamseg.training.large.network import Network
 from streamseg.training.large.passages import Batch, Passages
@@ -20,9 +15,8 @@ from streamseg.training.recurrent.data import Table
 from streamseg.training.recurrent.trainer import Run, pick_device
 from streamseg.training.resuming import Resumable
 
-LEAST_DRAW_WORDS = 4000
-DRAW_WORDS = 3750  # for each passage of a step, so that a draw lasts for about forty steps
-HELPERS = 5  # processes that draw text, to keep a GPU busy
+BATCH_PASSAGES = 8
+LEAST_DRAW_WORDS, DRAW_WORDS = 4000, 30_000
 DECAY_SHARE = 0.7  # the rate falls to nothing over this last part of the run
 EDGE_BOOST = 3.0  # on the rate of the head's biases, feature rows and output layer
 
@@ -32,7 +26,6 @@ class Schedule:
     words: int  # drawn in all, repeats included
     rate: float
     warm_up_steps: int
-    passages: int = 8  # in a step
 
 
 class Trainer(Resumable):
@@ -40,8 +33,7 @@ class Trainer(Resumable):
         self, network: Network, tokenizer: Tokenizer, tables: list[Table], schedule: Schedule, run: Run
     ) -> None:
         schedule = replace(schedule, words=max(LEAST_DRAW_WORDS, run.words or schedule.words))
-        passages = min(schedule.passages, schedule.words // LEAST_DRAW_WORDS * Schedule.passages)
-        schedule, draws = replace(schedule, passages=passages), -(-schedule.words // (DRAW_WORDS * passages))
+        draws = -(-schedule.words // DRAW_WORDS)
         settings = schedule, run.seed, [(t.use, len(t.spelling)) for t in tables], network
         super().__init__(run.checkpoint, draws, pick_device(run.device), settings)
         self.network, self.schedule = network.to(self.device), schedule
@@ -56,32 +48,21 @@ class Trainer(Resumable):
             Muon([{"params": matrices, "boost": 1.0, "steps": 0}], schedule.rate, decay=0.02),
         ]
 
-    def standardise(self) -> None:
-        """For a new network."""
-        batch = next(self.passages.batches(0, self.schedule.passages))
-        self.network.standardise(batch.tokens.to(self.device), batch.lasts.to(self.device))
-
-    @cached_property
-    def _coming_draws(self) -> Iterator[list[Batch]]:
-        def draw(number: Any) -> list[Batch]:
-            return list(self.passages.batches(number, self.schedule.passages))
-
-        numbers: Any = range(self.drawn, self.draws)
-        if self.device.type == "cpu" or sys.platform != "linux":
-            return map(draw, numbers)
-        helpers: dict[str, Any] = {"num_workers": HELPERS, "multiprocessing_context": "fork", "prefetch_factor": 1}
-        return iter(DataLoader(numbers, batch_size=None, collate_fn=draw, **helpers))
+    def batches(self) -> list[Batch]:
+        """Those of the next draw."""
+        batches = self.passages.batches(self.drawn, BATCH_PASSAGES)
+        return [Batch(*(values.to(self.device) for values in batch)) for batch in batches]
 
     def train_one_draw(self) -> float:
-        batches, total = next(self._coming_draws), torch.zeros((), device=self.device)
+        batches, total = self.batches(), 0.0
         for number, batch in enumerate(batches):
-            *inputs, targets, weights = (values.to(self.device, non_blocking=True) for values in batch)
-            loss = objective.loss(self.network(*inputs), targets, weights)
+            logits = self.network(batch.tokens, batch.lasts, batch.features, batch.advice)
+            loss = objective.loss(logits, batch.targets, batch.weights)
             loss.backward()
             self._step((self.drawn + number / len(batches)) / self.draws)
-            total += loss.detach() / len(batches)
+            total += loss.item() / len(batches)
         self.drawn += 1
-        return float(total)
+        return total
 
     def _step(self, progress: float) -> None:
         nn.utils.clip_grad_norm_(self.network.parameters(), 2.0)

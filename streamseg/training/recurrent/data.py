@@ -42,7 +42,6 @@ class Use:
     timed: float = 0.7  # the share of it that keeps its own word times, if it has any
     borrows: float = 0.35  # the share that borrows word times, if it has none
     edited: bool = False  # its transcribers left out fillers and repeats
-    openers: str = ""  # its editors struck out the "and" or "so" that opens many sentences in this language
     punctuated: bool = False  # its `punct` is sound, though its units are not sentences
     shown: float = 0.0  # the share of it that the network reads with its marks
     detached: float = 0.03  # of that, the share in which each mark is a token of its own

@@ -19,7 +19,6 @@ from streamseg.training.multi.text import label_clauses
 from streamseg.training.recurrent.data import Table, Use, commonest_words, tabulate
 from streamseg.training.recurrent.network import Network
 from streamseg.training.recurrent.recipes import Base, Recipe
-from streamseg.training.recurrent.speech import with_openers
 from streamseg.training.recurrent.spelling import label_capitals, list_spellings
 from streamseg.training.recurrent.trainer import Run, Schedule, Trainer
 from streamseg.training.scoring import as_written
@@ -42,7 +41,15 @@ def train_bundled(recipe: Recipe, folder: Path, teachers: Path, base: str | None
     else:
         first = _train_base(recipe.base, recipe.tables(recipe.base.uses, folder, teachers), run)
     network = _widen(first, tables, run, recipe.new_words, recipe.head)
-    return calibrated(_train(network, list(map(with_openers, tables)), recipe.schedule, run, [first]), dev)
+    trainer = Trainer(network, tables, recipe.course.schedule, run, [first])
+    trainer.train(until=recipe.hard_from)
+    tables = recipe.course.adjust(tables + recipe.tables(recipe.hard_uses, folder, teachers))
+    trainer.use(tables)
+    trainer.train()
+    for number, course in enumerate(recipe.settling):
+        tables = course.adjust(tables)
+        Trainer(network, tables, course.schedule, run.numbered(9 - number), [first]).train()
+    return calibrated(_export(network, tables, [first]), dev)
 
 
 def _train_base(base: Base, tables: list[Table], run: Run) -> RecurrentWeights:

@@ -23,7 +23,7 @@ from streamseg.training.recurrent.text import ENDING, INPUTS, SUFFIX, WORD
 # whose fixed weights shut the reset and update gates. Eight of them keep the sizes aligned.
 _RESET_INPUTS = 8
 _RESET_WEIGHT = -10.0
-_MOST_DENSE_ROWS = 70_000  # in a larger table, a training step on a CPU touches only the rows that it has read
+_MOST_DENSE_ROWS = 70_000  # in a larger table, a training step touches only the rows that it has read
 
 
 class Network(nn.Module):

@@ -11,7 +11,7 @@ from torch.nn import functional
 from streamseg.errors import OptionError
 from streamseg.models.recurrent import RecurrentWeights
 from streamseg.training.muon import Muon
-from streamseg.training.precision import has_bfloat16
+from streamseg.training.precision import has_bfloat16, in_bfloat16
 from streamseg.training.recurrent import objective
 from streamseg.training.recurrent.data import Table
 from streamseg.training.recurrent.mentors import Mentors
@@ -59,11 +59,9 @@ class Run:
 
 def pick_device(name: str | None) -> torch.device:
     try:
-        device = torch.empty(0, device=name or ("cuda" if torch.cuda.is_available() else "cpu")).device
+        return torch.empty(0, device=name or ("cuda" if torch.cuda.is_available() else "cpu")).device
     except RuntimeError, AssertionError:
         raise OptionError(f"--device {name} is not available to torch here") from None
-    torch.set_float32_matmul_precision("high" if device.type == "cuda" else "highest")
-    return device
 
 
 class Trainer(Resumable):
@@ -77,13 +75,12 @@ class Trainer(Resumable):
     ) -> None:
         device, schedule = pick_device(run.device), replace(schedule, words=run.words or schedule.words)
         torch.manual_seed(run.seed)
+        torch.set_float32_matmul_precision("medium" if device.type == "cuda" else "highest")
         self.network, self.schedule, self.run = network.to(device), schedule, run
         network.dropout = schedule.dropout
-        network.sparse &= device.type == "cpu"
-        self._in_bfloat16 = device.type == "cpu" and has_bfloat16(device)
         self.next_word = nn.Linear(network.head.in_features, NEXT_WORD_CLASSES).to(device)
-        self.sampler = Sampler(tables, network.lexicon, Spellings(network.spellings), device, schedule.forget)
-        self.mentors = Mentors(list(mentors), network.lexicon.vocabulary, device) if mentors else None
+        self.use(tables)
+        self.mentors = Mentors(list(mentors), network.lexicon.vocabulary) if mentors else None
         settings = schedule, run.seed, [(t.use, len(t.spelling)) for t in tables], network
         super().__init__(run.checkpoint, schedule.draws, device, settings)
         matrices = [p for p in (*network.layers.parameters(), network.head.weight) if p.ndim == 2]
@@ -101,6 +98,12 @@ class Trainer(Resumable):
             rows = [{"params": [network.table], "boost": SPARSE_BOOST}]
             self.optimisers.append(torch.optim.SparseAdam(rows, schedule.rate, (0.5, 0.98)))
 
+    def use(self, tables: list[Table]) -> None:
+        """Draws from these tables from now on."""
+        network = self.network
+        spellings, device = Spellings(network.spellings), network.table.device
+        self.sampler = Sampler(tables, network.lexicon, spellings, device, self.schedule.forget)
+
     def train_one_draw(self) -> float:
         schedule = self.schedule
         seed = self.run.seed * 1_000_003 + self.drawn
@@ -115,7 +118,7 @@ class Trainer(Resumable):
         self.network.train()
         states, total = None, torch.zeros((), device=self.sampler.device)
         for step, (inputs, targets, weights, next_words) in enumerate(zip(*columns, strict=True)):
-            with torch.autocast("cpu", torch.bfloat16, enabled=self._in_bfloat16):
+            with in_bfloat16(has_bfloat16(self.device)):
                 logits, activations, states = self.network(inputs, states)
             loss = objective.loss(logits.float(), targets, weights)
             total += loss.detach()
