@@ -35,7 +35,9 @@ TAG = BRACKET + 3 * BRACKET
 LONE = 9  # a mark with no word
 
 _NAMES = {  # the first that fits
-    "INVERTED": Ending.NONE,
+    "INVERTED QUESTION": Ending.NONE,
+    "INVERTED EXCLAMATION": Ending.NONE,
+    "INVERTED INTERROBANG": Ending.NONE,
     "QUESTION MARK": Ending.QUESTION,
     "INTERROBANG": Ending.QUESTION,
     "EXCLAMATION MARK": Ending.EXCLAMATION,
