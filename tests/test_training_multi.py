@@ -17,10 +17,10 @@ from streamseg.models.recurrent import RecurrentModel  # noqa: E402
 from streamseg.training.multi.evidence import build_evidence  # noqa: E402
 from streamseg.training.multi.jobs import OUTPUTS  # noqa: E402
 from streamseg.training.multi.priming import PrimedNetwork  # noqa: E402
+from streamseg.training.multi.speech import OPENERS, with_casual_forms, with_openers, with_soft_stops  # noqa: E402
 from streamseg.training.multi.text import read_table, read_turns  # noqa: E402
 from streamseg.training.multi.vocabulary import choose_lexicon, weigh_words  # noqa: E402
 from streamseg.training.recurrent.data import Use  # noqa: E402
-from streamseg.training.recurrent.speech import OPENERS, with_casual_forms, with_openers, with_soft_stops  # noqa: E402
 from streamseg.training.recurrent.spelling import label_capitals, list_spellings  # noqa: E402
 from streamseg.training.recurrent.text import COMMA, SENTENCE  # noqa: E402
 from streamseg.training.recurrent.trainer import Run, Schedule, Trainer  # noqa: E402
@@ -54,15 +54,15 @@ def test_a_colon_is_mostly_a_full_stop_in_speech(tmp_path):
 def test_sentences_get_the_openers_and_casual_words_of_speech(tmp_path, monkeypatch):
     monkeypatch.setitem(OPENERS, "nl", {"En": 100})
     (tmp_path / "nl.txt").write_text("Dat zegt Jan.\nJan weet dat.\nEn u ook.\n\nDat klopt.\n" * 2, "utf-8")
-    table = read_table(tmp_path / "nl.txt", Use("nl", 1.0, openers="nl"))
+    table = read_table(tmp_path / "nl.txt", Use("nl", 1.0))
     label_capitals(table, Spellings(list_spellings([table])))
-    table = with_openers(table)
+    table = with_openers(table, "nl")
     words = [table.spellings[number] for number in table.spelling]
     assert " ".join(words[:14]) == "En dat zegt Jan. En Jan weet dat. En u ook. En dat klopt."
     assert table.turn_sizes.tolist() == [11, 14, 3]
     assert table.labels[:, SENTENCE].tolist() == [word.endswith(".") for word in words]
 
-    monkeypatch.setattr("streamseg.training.recurrent.speech.CASUAL_SHARE", 1)
+    monkeypatch.setattr("streamseg.training.multi.speech.CASUAL_SHARE", 1)
     casual = with_casual_forms(table, "nl")
     assert [casual.spellings[number] for number in casual.spelling] == ["je" if word == "u" else word for word in words]
 

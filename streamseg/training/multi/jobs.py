@@ -1,5 +1,6 @@
 """Builds `multi`, and the tables that tell the languages apart."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
@@ -14,6 +15,7 @@ from streamseg.training.folder import first_words
 from streamseg.training.multi import recipe
 from streamseg.training.multi.evidence import build_evidence
 from streamseg.training.multi.text import read_turns
+from streamseg.training.recurrent.network import Network
 from streamseg.training.recurrent.spelling import list_spellings
 from streamseg.training.recurrent.trainer import Run, Trainer
 from streamseg.training.scoring import as_written, best_threshold, score
@@ -27,8 +29,12 @@ SHARED_DEV_WORDS = 4000  # of each language, for the thresholds that all languag
 def train_bundled(folder: Path, run: Run) -> RecurrentWeights:
     tables = recipe.read_tables(folder)
     network = recipe.start_network(tables, run.seed)
-    Trainer(network, list(map(recipe.as_spoken, tables)), recipe.SCHEDULE, run).train()
-    return calibrated(network.export(OUTPUTS, reads_marks=True), folder)
+    Trainer(network, tables, recipe.SCHEDULE, run).train()
+    later = replace(run.numbered(1), seed=run.seed + 1)
+    Trainer(network, list(map(recipe.for_later_course, tables)), recipe.LATER_SCHEDULE, later).train()
+    plain = Network.restore(network.export(OUTPUTS, reads_marks=True))  # each word's row, without the projection
+    Trainer(plain, list(map(recipe.for_last_course, tables)), recipe.LAST_SCHEDULE, run.numbered(2)).train()
+    return calibrated(plain.export(OUTPUTS, reads_marks=True), folder)
 
 
 def count_evidence(folder: Path) -> EvidenceTables:

@@ -8,12 +8,12 @@ import torch
 from streamseg.languages.codes import ENGLISH
 from streamseg.training.corpus import read_corpus
 from streamseg.training.folder import read_with_spellings
+from streamseg.training.multi import speech
 from streamseg.training.multi.evidence import count_words
 from streamseg.training.multi.priming import PrimedNetwork, pretrained_rows
 from streamseg.training.multi.text import read_table
 from streamseg.training.multi.vocabulary import choose_lexicon, weigh_words
 from streamseg.training.recurrent.data import Table, Use, tabulate
-from streamseg.training.recurrent.speech import with_casual_forms, with_openers, with_soft_stops
 from streamseg.training.recurrent.spelling import label_capitals, list_spellings
 from streamseg.training.recurrent.trainer import Schedule
 from streamseg.writing.capitals import Spellings
@@ -23,7 +23,7 @@ SHARES = {
     "de": {"bundestag": 6.0, "dracor": 2.2},
     "en": {"audreyt": 2.5, "covidinquiry": 0.6, "postoffice": 0.6},
     "es": {"mananeras": 4.8, "parlamint": 4.2},
-    "fr": {"assemblee": 2.8, "dekamer": 6.4, "eltec": 2.8},
+    "fr": {"assemblee": 2.2, "dekamer": 4.8, "eltec": 2.0},
     "it": {"eltec": 3.4, "europarl": 5.6},
     "ja": {"aozora": 2.5, "realpersonachat": 6.0},
     "nl": {"dekamer": 8.2},
@@ -46,7 +46,15 @@ DEV = dict.fromkeys(SHARES, ("ted",)) | {
 
 WIDTH, LAYERS, HEAD = 128, (256, 256), 192
 MOST_SPELLINGS = 110_000
-SCHEDULE = Schedule(600_000_000, rows=1024, rate=6e-3, decay=0.1, dropout=0.1, forget=0.12, next_word=0.05)
+SCHEDULE = Schedule(85_000_000, rows=192, rate=4e-3, decay=0.03, dropout=0, forget=0.12, next_word=0)
+
+# A second course dwells on the languages that learn slowest, and weighs each language's share by this.
+LATER_SCHEDULE = replace(SCHEDULE, words=36_000_000, rate=1.8e-3)
+LATER_WEIGHTS = {"fr": 2.3, "nl": 2.1, "it": 1.4, "de": 1.2, "es": 0.5, "pl": 0.6, "ja": 0.3, "zh": 0.35}
+
+# A third gives the text the words of speech. Its weights are for a language, or for one of its sources.
+LAST_SCHEDULE = Schedule(20_000_000, rows=128, rate=8e-4, decay=0.05, dropout=0.1, forget=0.12, next_word=0)
+LAST_WEIGHTS = {"fr_assemblee": 5.1, "fr_dekamer": 2.67, "fr_eltec": 7.0, "de": 1.6, "ja": 0.7, "zh": 0.7}
 
 
 def read_tables(folder: Path) -> list[Table]:
@@ -55,16 +63,26 @@ def read_tables(folder: Path) -> list[Table]:
     for language, shares in SHARES.items():
         own = replace(_USE, edited=language != "ja", detached=0.3 if language == "fr" else _USE.detached)
         for source, percent in shares.items():
-            use = replace(own, name=f"{language}_{source}", share=percent / 100, openers=language)
+            use = replace(own, name=f"{language}_{source}", share=percent / 100)
             tables.append(read_table(folder / "languages" / f"{use.name}.train.txt.xz", use))
     return [*tables, tabulate(read_with_spellings(folder / "corpora" / f"{TIMED.name}.train.jsonl.xz"), TIMED)]
 
 
-def as_spoken(table: Table) -> Table:
-    """Call this once the table's capitals are labelled."""
+def for_later_course(table: Table) -> Table:
+    return table if table.use == TIMED else speech.with_soft_stops(_weighted(table, LATER_WEIGHTS))
+
+
+def for_last_course(table: Table) -> Table:
     if table.use == TIMED:
         return table
-    return with_soft_stops(with_casual_forms(with_openers(table), table.use.openers))
+    language = table.use.name[:2]
+    table = speech.with_casual_forms(speech.with_openers(table, language), language)
+    return speech.with_soft_stops(_weighted(table, LAST_WEIGHTS))
+
+
+def _weighted(table: Table, weights: dict[str, float]) -> Table:
+    weight = weights.get(table.use.name, weights.get(table.use.name[:2], 1))
+    return replace(table, use=replace(table.use, share=table.use.share * weight))
 
 
 def dev_path(folder: Path, language: str, source: str) -> Path:

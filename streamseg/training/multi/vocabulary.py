@@ -8,7 +8,7 @@ from streamseg.models.lexicon import LONGEST_STEM, LONGEST_SUFFIX, STEM, Lexicon
 from streamseg.normalise import normalise_any_language
 from streamseg.training.recurrent.data import Table
 
-WORDS, STEMS, SUFFIXES = 96_000, 20_000, 8_000
+WORDS, STEMS, SUFFIXES = 86_000, 20_000, 8_000
 MOST_VOTES = 3  # a stem or suffix is for words that are not listed, so a common word must not vouch for it alone
 
 

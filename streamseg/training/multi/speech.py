@@ -16,7 +16,6 @@ from streamseg.writing.marks import Ending, read_form
 # The percentage of sentences that get each word put before them.
 OPENERS: dict[str, dict[str, float]] = {
     "de": {"Und": 4, "Aber": 1.5, "Also,": 0.7},
-    "en": {"And": 10, "But": 2, "So": 3},
     "es": {"Y": 4, "Pero": 1.5, "Entonces,": 0.7, "Bueno,": 0.5},
     "fr": {"Et": 6, "Mais": 3, "Donc": 1.5, "Alors": 1},
     "it": {"E": 9, "Ma": 2.5, "Quindi": 1.5, "Allora,": 0.5},
@@ -49,9 +48,9 @@ def with_casual_forms(table: Table, language: str) -> Table:
     return _respelt(table, changes & (random.random(len(changes)) < CASUAL_SHARE), casual)
 
 
-def with_openers(table: Table) -> Table:
+def with_openers(table: Table, language: str) -> Table:
     """The table's capitals must have been labelled, since a word that no longer opens its sentence may lose its own."""
-    if not (openers := OPENERS.get(table.use.openers)):
+    if not (openers := OPENERS.get(language)):
         return table
     random = np.random.default_rng(0)
     keys, shares = set(map(fold, openers)), np.array([*openers.values()]) / 100
