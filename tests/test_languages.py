@@ -217,8 +217,8 @@ TRIAL = {"de_ted": 0.71, "es_ted": 0.58, "fr_ted": 0.68, "it_ted": 0.59, "nl_ted
 TRIAL |= {"ru_ted": 0.62, "pl_poleval": 0.36, "ja_ami": 0.65, "zh_ted": 0.30}
 
 
-# `multi` falls short of these two. Each bar stays in view, and a lower one guards what it does reach.
-REACHED = {"fr_ted": 0.655, "nl_ted": 0.632}
+# `multi` falls short here. The bar stays in view, and a lower one guards what it does reach.
+REACHED = {"fr_ted": 0.668}
 
 
 @pytest.fixture(scope="module")
