@@ -8,6 +8,7 @@ import numba
 import numpy as np
 import pytest
 
+from streamseg.models.arithmetic import LARGEST_BYTE, Bytes, Int16s
 from streamseg.models.matrices import multiplier, pack, padded
 
 SCORES = """
@@ -20,15 +21,19 @@ sys.stdout.buffer.write(model.score([(model.open(), words)])[0][0].values)
 
 
 @pytest.mark.parametrize(("words", "panel"), [(1, 6), (4, 6), (3, 1)])
-def test_the_product_is_exact_even_at_the_extremes(words, panel):
-    multiply, rng = multiplier(words, panel), np.random.default_rng(0)
+@pytest.mark.parametrize(
+    ("arithmetic", "values"),
+    [(Int16s, np.int16([-32767, -1, 0, 255, 32767])), (Bytes, np.uint8([0, 1, 64, 127, LARGEST_BYTE]))],
+)
+def test_the_product_is_exact_even_at_the_extremes(words, panel, arithmetic, values):
+    multiply, rng = multiplier(words, panel, arithmetic), np.random.default_rng(0)
     product = numba.njit(lambda weights, inputs, sums: multiply(weights, inputs, sums, sums.shape[1]))
     for outputs, width in [(1, 2), (90, 34), (200, 512), (280, 6)]:
         matrix = rng.choice([-127, -126, -1, 0, 1, 64, 127], (outputs, width)).astype(np.int8)
-        inputs = rng.choice([-32767, -1, 0, 255, 32767], (words, width)).astype(np.int16)
-        matrix[0], inputs[0] = -127, 32767
+        inputs = rng.choice(values, (words, width + 2))[:, :width]  # what follows a row must not count
+        matrix[-1], matrix[0], inputs[0] = 127, -127, values[-1]
         sums = np.zeros((words, padded(outputs, panel)), np.float32)
-        product(pack(matrix, panel), inputs, sums)
+        product(pack(matrix, panel, arithmetic), inputs, sums)
         assert (sums[:, :outputs] == (inputs.astype(np.int64) @ matrix.T).astype(np.float32)).all()
 
 

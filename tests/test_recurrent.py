@@ -14,7 +14,8 @@ from streamseg.models.row import OUTPUTS, ROW_SIZE
 from streamseg.models.stepping import CHECKPOINT_WORDS, END
 
 WEIGHTS = file.read(BUNDLED["en"]).parse(RecurrentWeights)
-ROUNDING = 0.003  # int16 activations and the approximate tanh, against the same weights in floats
+ROUNDING = 0.003  # the approximate tanh, against the same steps in floats; and the mean effect of the bytes
+BYTES = 0.1  # the largest effect of the bytes on any one score
 QUANTISING = 0.02  # int8 weights too, against a fresh network's floats
 
 
@@ -48,26 +49,37 @@ def network_inputs(model, words):
     return np.array(inputs)
 
 
-def test_the_kernel_equals_a_naive_gru():
+def test_each_step_of_the_kernel_equals_that_of_a_naive_gru():
+    """Each product starts from the kernel's own state, or one value that rounds the other way would spread."""
+
     def apply(dense, x):
         return dense.matrix.restore() @ x + dense.biases.read("f4", None)
 
     def sigmoid(x):
         return 1 / (1 + np.exp(-x))
 
-    model, words, table, rows = load_model("en"), timed_words(200), WEIGHTS.table.restore(), []
-    states = [layer.initial.read("f4", None) for layer in WEIGHTS.layers]
+    def rounded(x, step=1 / 64):
+        return np.floor(x / step + 0.5) * step
+
+    def layers(state):
+        return np.split(state[:448] / kernel.STATE_SCALE, 2)
+
+    model, words, table = load_model("en"), timed_words(200), WEIGHTS.table.restore()
     firsts = [0, features.FIRST_DURATION, features.FIRST_REPEAT, features.FIRST_SUFFIX]
     firsts.append(features.FIRST_SUFFIX + features.SUFFIXES)
-    for inputs in network_inputs(model, words):
+    context = model.open()
+    for word, inputs in zip(words, network_inputs(model, words), strict=False):
+        before, row, after = layers(context.state), context.append(word).values, layers(context.state)
         writing = [features.FIRST_WRITING + 16 * number + value for number, value in enumerate(inputs[5:]) if value]
         below = table[[*(inputs[:5] + firsts), *writing]].sum(0).clip(-7, 7)
-        for number, layer in enumerate(WEIGHTS.layers):
-            fresh, kept = np.split(apply(layer.inputs, below), 3), np.split(apply(layer.hidden, states[number]), 3)
+        below = rounded(below, abs(below).max() / 64)
+        for layer, old, new in zip(WEIGHTS.layers, before, after, strict=True):
+            fresh, kept = np.split(apply(layer.inputs, below), 3), np.split(apply(layer.hidden, rounded(old)), 3)
             reset, keep = sigmoid(fresh[0] + kept[0]), sigmoid(fresh[1] + kept[1])
-            below = states[number] = keep * states[number] + (1 - keep) * np.tanh(fresh[2] + reset * kept[2])
-        rows.append(sigmoid(apply(WEIGHTS.output, apply(WEIGHTS.head, np.concatenate(states)).clip(0, 7))))
-    np.testing.assert_allclose(kernel_rows(model, words), rows, atol=ROUNDING)
+            expected, below = keep * old + (1 - keep) * np.tanh(fresh[2] + reset * kept[2]), rounded(new)
+            np.testing.assert_allclose(new, expected, atol=ROUNDING)
+        head = apply(WEIGHTS.head, rounded(np.concatenate(after))).clip(0, 7)
+        np.testing.assert_allclose(row, sigmoid(apply(WEIGHTS.output, rounded(head, head.max() / 128))), atol=ROUNDING)
 
 
 @pytest.mark.parametrize("fresh", [False, True])
@@ -83,7 +95,9 @@ def test_the_kernel_matches_torch_even_after_another_turn(fresh):
     turn = np.vstack([[0, 0, 0, 0, features.START_ID, 0, 0, 0, 0, 0], network_inputs(model, words)])
     logits, _, _ = network(torch.tensor(np.vstack([turn, turn]))[:, None])
     expected = logits[len(turn) + 1 :, 0].sigmoid().detach().numpy()
-    np.testing.assert_allclose(kernel_rows(model, words), expected, atol=QUANTISING if fresh else ROUNDING)
+    differences = abs(kernel_rows(model, words) - expected)
+    assert differences.max() < (QUANTISING if fresh else BYTES)
+    assert differences.mean() < ROUNDING
 
 
 @pytest.mark.parametrize("with_state", [False, True])
@@ -106,8 +120,11 @@ def test_the_training_gru_matches_torchs_both_ways(with_state):
 
 def test_scores_do_not_drift_over_hours():
     passage = list(map(Word, speech(1000)))
-    rows = kernel_rows(load_model("en"), passage * 40)
-    np.testing.assert_allclose(rows[39_000:40_000], rows[1000:2000], atol=0.02)
+    passes = kernel_rows(load_model("en"), passage * 40)[:-1].reshape(40, -1)
+    soon, late = passes[2] - passes[1], passes[-1] - passes[1]  # each pass rounds in its own way
+    assert abs(late).max() < BYTES
+    assert abs(late).mean() < min(ROUNDING, 1.1 * abs(soon).mean())
+    assert abs(late.mean()) < 1e-4
 
 
 def test_streams_scored_together_get_their_own_scores(model):

@@ -12,13 +12,13 @@ import numba
 from llvmlite.binding import get_host_cpu_features
 from numba.extending import intrinsic
 
-_CPU_FEATURES = get_host_cpu_features().flatten() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
-LANES = 16 if "+avx512bw" in _CPU_FEATURES else 8  # int32s in a vector
+CPU_FEATURES = get_host_cpu_features().flatten() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+LANES = 16 if "+avx512bw" in CPU_FEATURES else 8  # int32s in a vector
 
 # No fastmath: every interface and every CPU must give the same scores.
 _FLAGS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
 _SHARED_SOURCES = [
-    Path(__file__).with_name(f"{name}.py") for name in ("activations", "jit", "matrices", "paper_kernel")
+    Path(__file__).with_name(f"{name}.py") for name in ("activations", "arithmetic", "jit", "matrices", "paper_kernel")
 ]
 
 

@@ -15,6 +15,7 @@ from streamseg.events import Unit, Word
 from streamseg.languages.codes import ENGLISH, OTHER
 from streamseg.models import features
 from streamseg.models import recurrent_kernel as kernel
+from streamseg.models.arithmetic import Bytes
 from streamseg.models.base import Context, Thresholds
 from streamseg.models.features import DURATION_BIT, DURATION_EDGES, LONG_PAUSE, PAUSE_BIT, PAUSE_EDGES
 from streamseg.models.file import Array
@@ -136,17 +137,17 @@ def _lay_out(
         raise ModelError(f"layer widths must be even and at most {MAX_WIDTH}")
     matrices, floats = [], [weights.table.scales.read("f4", rows)]
 
-    def add(dense: Dense, outputs: int, inputs: int, input_scale: int) -> None:
-        matrices.append(pack(dense.matrix.values.read("i1", outputs, inputs), kernel.PANEL))
-        floats.extend([dense.matrix.scales.read("f4", outputs) / input_scale, dense.biases.read("f4", outputs)])
+    def add(dense: Dense, outputs: int, inputs: int, zero: int = kernel.SIGNED_ZERO) -> None:
+        values = dense.matrix.values.read("i1", outputs, inputs).clip(-127)
+        matrices.append(pack(values, kernel.PANEL, Bytes))
+        at_zero = zero * values.sum(1, dtype=np.float32)
+        floats.extend([dense.matrix.scales.read("f4", outputs), at_zero, dense.biases.read("f4", outputs)])
 
-    below = table.shape[1], kernel.WIDE_SCALE
-    for layer, size in zip(weights.layers, layer_sizes, strict=True):
-        add(layer.inputs, 3 * size, *below)
-        below = size, kernel.STATE_SCALE
-        add(layer.hidden, 3 * size, *below)
-    add(weights.head, head_size, sum(layer_sizes), kernel.STATE_SCALE)
-    add(weights.output, ROW_SIZE, head_size, kernel.WIDE_SCALE)
+    for layer, size, below in zip(weights.layers, layer_sizes, [table.shape[1], *layer_sizes], strict=False):
+        add(layer.inputs, 3 * size, below)
+        add(layer.hidden, 3 * size, size)
+    add(weights.head, head_size, sum(layer_sizes))
+    add(weights.output, ROW_SIZE, head_size, zero=0)
     firsts = [features.FIRST_DURATION, features.FIRST_REPEAT, features.FIRST_WRITING, features.FIRST_SUFFIX]
     firsts.append(features.FIRST_SUFFIX + lexicon.suffix_rows)
     units = sum(layer_sizes)

@@ -1,11 +1,11 @@
-"""One step of the recurrent network: int8 weights times int16 activations, summed exactly in int32.
+"""One step of the recurrent network: int8 weights times activations that are rounded to bytes.
 
 code     bits 0-17 word, 18-31 suffix, 32-35 pause, 36-39 duration, 40-59 writing; 0 is the padding
          that ends a turn
 table    [rows, width] embeddings
 weights  every matrix in order of use, each in the layout of `matrices.pack`
-floats   a scale per table row, then for each matrix a scale and a bias per output, then the activations that
-         a turn starts with
+floats   a scale per table row, then for each matrix its outputs' scales, sums for an input of zeros and biases,
+         then the activations that a turn starts with
 sizes    the first table row of durations, repeats, writing, suffixes and words; the words for which a mark is
          remembered; the most inputs or outputs of any matrix; the widths of all layers together, of the head,
          and of each layer
@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamseg.models.activations import sigmoid, tanh
+from streamseg.models.arithmetic import LARGEST_BYTE, Bytes
 from streamseg.models.jit import free_gil, helper, kernel, on_stack, take_gil
 from streamseg.models.matrices import STRIP, multiplier
 
@@ -28,33 +29,50 @@ PANEL = 6  # strips whose sums, for one word, keep the multipliers busy and just
 HALF_PANEL = PANEL // 2 * STRIP  # a packed matrix has a multiple of so many outputs
 GROUP = 4  # words that share one reading of a matrix, where they need not wait for each other
 LONG_RUN = 256  # more words than this are read without the GIL
-STATE_SCALE = 16384  # int16 steps per unit, for values within 1
-WIDE_SCALE = 4096  # for embeddings and the head, whose values stay within WIDE_RANGE
-WIDE_RANGE = 7.0
+STATE_SCALE = 16384  # int16 steps per unit. Only the products take bytes, so their rounding does not build up.
+WIDE_RANGE = 7.0  # of embeddings and the head
+SIGNED_ZERO = LARGEST_BYTE // 2  # the byte for 0, in all activations but the head's, which are never negative
+_STATE_STEP = STATE_SCALE // SIGNED_ZERO
 _MEMORY_AT, _WIDTH_AT, _UNITS_AT, _HEAD_AT, _LAYERS_AT = range(5, 10)
 
-_multiply_one, _multiply_group = multiplier(1, PANEL), multiplier(GROUP, PANEL)
+_multiply_one, _multiply_group = multiplier(1, PANEL, Bytes), multiplier(GROUP, PANEL, Bytes)
 
 
 @helper
-def _affine(weights: Array, floats: Array, inputs: Array, size: int, out: Array) -> tuple[Array, Array]:
+def _affine(weights: Array, floats: Array, inputs: Array, steps: Array, size: int, out: Array) -> tuple[Array, Array]:
     """Applies the next matrix to each row of inputs, and returns the weights and floats that follow it."""
-    words, outputs, biases = len(inputs), size + -size % HALF_PANEL, floats[size:]
+    words, outputs = len(inputs), size + -size % HALF_PANEL
+    at_zero, biases = floats[size:], floats[2 * size :]
     if words == GROUP:
         _multiply_group(weights, inputs, out, outputs)
     for word in range(words):
         if words != GROUP:
             _multiply_one(weights, inputs[word:], out[word:], outputs)
+        step = steps[word]
         for i in range(size):
-            out[word, i] = out[word, i] * floats[i] + biases[i]
-    return weights[outputs * inputs.shape[1] :], biases[size:]
+            out[word, i] = (out[word, i] - at_zero[i]) * floats[i] * step + biases[i]
+    return weights[outputs * (inputs.shape[1] + -inputs.shape[1] % 4) :], biases[size:]
 
 
 @helper
-def _widen(values: Array, size: int, low: float, out: Array) -> None:
+def _round(values: Array, size: int, zero: int, out: Array) -> Any:
+    """Fills the bytes' range, in which `zero` stands for 0. Returns the size of one step."""
+    low, largest = np.float32(-WIDE_RANGE if zero else 0), np.int32(0)
     for i in range(size):
-        value = min(max(values[i], np.float32(low)), np.float32(WIDE_RANGE))
-        out[i] = np.int32(np.rint(value * np.float32(WIDE_SCALE)))
+        values[i] = value = min(max(values[i], low), np.float32(WIDE_RANGE))
+        # As bits, which order like the floats and compare in vector registers.
+        largest = max(largest, np.int32(np.float32(abs(value)).view(np.int32)))
+    step = max(np.int32(largest).view(np.float32), np.float32(1e-30)) / np.float32(LARGEST_BYTE - zero)
+    inverse = np.float32(1) / step
+    for i in range(size):
+        out[i] = np.int32(np.rint(values[i] * inverse) + np.float32(zero))
+    return step
+
+
+@helper
+def _round_state(hidden: Array, out: Array) -> None:
+    for i in range(len(hidden)):
+        out[i] = (hidden[i] + STATE_SCALE + _STATE_STEP // 2) // _STATE_STEP
 
 
 @helper
@@ -69,7 +87,7 @@ def _remember(latest: Array, word: int, suffix: int) -> int:
 
 
 @helper
-def _update(hidden: Array, fresh: Array, kept: Array, out: Array) -> None:
+def _update(hidden: Array, fresh: Array, kept: Array) -> None:
     """The GRU's gates, in torch's order: reset, update, candidate."""
     size = len(hidden)
     for i in range(2 * size):
@@ -77,7 +95,7 @@ def _update(hidden: Array, fresh: Array, kept: Array, out: Array) -> None:
     keep, fresh_candidate, kept_candidate = fresh[size:], fresh[2 * size :], kept[2 * size :]
     for i in range(size):
         candidate = tanh(fresh_candidate[i] + fresh[i] * kept_candidate[i]) * np.float32(STATE_SCALE)
-        hidden[i] = out[i] = np.int32(np.rint(candidate + keep[i] * (np.float32(hidden[i]) - candidate)))
+        hidden[i] = np.int32(np.rint(candidate + keep[i] * (np.float32(hidden[i]) - candidate)))
 
 
 @helper
@@ -128,28 +146,34 @@ def read(
     row_size, memory, initial = len(rows) // count, state[units:], floats[len(floats) - units :]
     thread = free_gil() if count > LONG_RUN else 0
     fresh, kept = on_stack(GROUP, width, np.float32), on_stack(1, width, np.float32)
-    values, outputs = on_stack(GROUP, width, np.int16), on_stack(GROUP, units, np.int16)
+    values, outputs = on_stack(GROUP, width, np.uint8), on_stack(GROUP, width, np.uint8)
+    steps, state_steps = on_stack(1, GROUP, np.float32)[0], on_stack(1, GROUP, np.float32)[0]
+    for word in range(GROUP):
+        state_steps[word] = 1 / SIGNED_ZERO
     for start in range(0, count, GROUP):
         words = GROUP if start + GROUP <= count else count - start
         for word in range(words):
             _embed(table, floats, sizes, memory, codes[start + word] if len(codes) else code, fresh[word])
-            _widen(fresh[word], table.shape[1], -WIDE_RANGE, values[word])
+            steps[word] = _round(fresh[word], table.shape[1], SIGNED_ZERO, values[word])
 
         unused, inputs, first = (weights, floats[len(table) :]), values[:words, : table.shape[1]], 0
         for size in sizes[_LAYERS_AT:]:
             hidden = state[first : first + size]
-            unused = after = _affine(*unused, inputs, 3 * size, fresh)
+            input_steps = state_steps if first else steps
+            unused = after = _affine(*unused, inputs, input_steps, 3 * size, fresh)
             for word in range(words):
-                after = _affine(*unused, hidden[None], 3 * size, kept)
-                _update(hidden, fresh[word], kept[0], outputs[word, first:])
+                _round_state(hidden, values[0])
+                after = _affine(*unused, values[:1, :size], state_steps, 3 * size, kept)
+                _update(hidden, fresh[word], kept[0])
+                _round_state(hidden, outputs[word, first:])
                 if not (codes[start + word] if len(codes) else code):
                     _restart(hidden, initial[first:])
             unused, inputs, first = after, outputs[:words, first : first + size], first + size
 
-        unused = _affine(*unused, outputs[:words, :units], head, fresh)
+        unused = _affine(*unused, outputs[:words, :units], state_steps, head, fresh)
         for word in range(words):
-            _widen(fresh[word], head, 0.0, values[word])
-        _affine(*unused, values[:words, :head], row_size, fresh)
+            steps[word] = _round(fresh[word], head, 0, values[word])
+        _affine(*unused, values[:words, :head], steps, row_size, fresh)
         for word in range(words):
             row = rows[(start + word) * row_size :]
             for i in range(row_size):

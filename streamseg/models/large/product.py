@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from streamseg.models.arithmetic import Int16s
 from streamseg.models.jit import helper, kernel
 from streamseg.models.matrices import STRIP, multiplier, pack, padded
 from streamseg.models.recurrent import Matrix
@@ -18,7 +19,7 @@ PANEL = 1  # these weights come from main memory, which is quickest when each st
 GROUP = 6  # rows whose sums just fit AVX2's registers
 _ROWS_AT_ONCE = 20 * GROUP  # their inputs stay in the second-level cache
 
-_times_1, _times_2, _times_3, _times_4, _times_5, _times_6 = (multiplier(n + 1, PANEL) for n in range(GROUP))
+_times_1, _times_2, _times_3, _times_4, _times_5, _times_6 = (multiplier(n + 1, PANEL, Int16s) for n in range(GROUP))
 
 
 class Packed(NamedTuple):
@@ -32,7 +33,7 @@ class Packed(NamedTuple):
     def of(cls, matrix: Matrix, outputs: int, inputs: int, gains: Array | None = None) -> Packed:
         """Checks the matrix's shape. `inputs` must be even."""
         values, scales = matrix.values.read("i1", outputs, inputs), matrix.scales.read("f4", outputs)
-        return cls(pack(values, PANEL), np.ones(inputs, np.float32) if gains is None else gains, scales)
+        return cls(pack(values, PANEL, Int16s), np.ones(inputs, np.float32) if gains is None else gains, scales)
 
     def times(self, inputs: Array) -> Array:
         out = np.zeros((len(inputs), len(self.scales)), np.float32)

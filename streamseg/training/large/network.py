@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from streamseg.events import Unit
+from streamseg.models.arithmetic import Int16s
 from streamseg.models.base import Thresholds
 from streamseg.models.file import Array
 from streamseg.models.large.head import GAP_SCORES
@@ -59,7 +60,8 @@ class Projection(nn.Module):
         if integers:
             rounded = Matrix.quantise(matrix)
             self.packed = Packed.of(rounded, self.outputs, inputs, gains)
-            self.transposed = Packed(pack(rounded.values.read("i1", None, None).T, PANEL), self.packed.scales, gains)
+            transposed = pack(rounded.values.read("i1", None, None).T, PANEL, Int16s)
+            self.transposed = Packed(transposed, self.packed.scales, gains)
         if rank:
             self.down = nn.Parameter(torch.randn(rank, inputs) / inputs**0.5)
             self.up = nn.Parameter(torch.zeros(self.outputs, rank))
