@@ -11,18 +11,19 @@ from math import inf
 from streamseg.errors import InputError
 from streamseg.live.interrupt import Interrupt
 
-CHUNK_BYTES = 1 << 15
+LIVE_CHUNK_BYTES = 1 << 15
+FILE_CHUNK_BYTES = 1 << 18  # the threads that score a long text stand still between chunks
 
 
-def _read(descriptor: int) -> bytes | InputError:
+def _read(descriptor: int, size: int = LIVE_CHUNK_BYTES) -> bytes | InputError:
     try:
-        return os.read(descriptor, CHUNK_BYTES)
+        return os.read(descriptor, size)
     except OSError as error:
         return InputError(f"cannot be read: {error.strerror}")
 
 
 def file_chunks(descriptor: int, interrupt: Interrupt) -> Iterator[bytes]:
-    while not interrupt.signal and (chunk := _read(descriptor)):
+    while not interrupt.signal and (chunk := _read(descriptor, FILE_CHUNK_BYTES)):
         if isinstance(chunk, InputError):
             raise chunk
         yield chunk
