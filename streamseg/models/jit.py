@@ -79,7 +79,7 @@ def bound(compiled: Any, *weights: Any) -> Callable[..., None]:
 
 def helper[F: Callable[..., Any]](function: F) -> F:
     """A function that only kernels call. Keep it in their file, or in one of the shared sources."""
-    return cast(F, numba.njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, **_FLAGS)(function))
+    return cast(F, numba.njit(_nrt=False, no_cpython_wrapper=True, **_FLAGS)(function))
 
 
 # Python's own functions. Numba's `nogil` would hold for every call, and beside a busy thread a short one would then

@@ -154,7 +154,7 @@ def read(
         words = GROUP if start + GROUP <= count else count - start
         for word in range(words):
             _embed(table, floats, sizes, memory, codes[start + word] if len(codes) else code, fresh[word])
-            steps[word] = _round(fresh[word], table.shape[1], SIGNED_ZERO, values[word])
+            steps[word] = _round(fresh[word], table.shape[1], np.int64(SIGNED_ZERO), values[word])
 
         unused, inputs, first = (weights, floats[len(table) :]), values[:words, : table.shape[1]], 0
         for size in sizes[_LAYERS_AT:]:
@@ -172,7 +172,7 @@ def read(
 
         unused = _affine(*unused, outputs[:words, :units], state_steps, head, fresh)
         for word in range(words):
-            steps[word] = _round(fresh[word], head, 0, values[word])
+            steps[word] = _round(fresh[word], head, np.int64(0), values[word])
         _affine(*unused, values[:words, :head], steps, row_size, fresh)
         for word in range(words):
             row = rows[(start + word) * row_size :]
