@@ -36,9 +36,8 @@ def test_a_bundled_model_is_not_a_poor_one(model, floor):
     [
         ("paper", "swda.test", "clause", False, 0.67),
         ("en", "swda.test", "clause", False, 0.818),
-        pytest.param("en", "mrda.test", "clause", False, 0.72, marks=UNMET),
+        ("en", "mrda.test", "clause", False, 0.72),
         pytest.param("en", "mrda.test", "clause", True, 0.76, marks=UNMET),
-        ("en", "mrda.test", "clause", False, 0.719),
         ("en", "mrda.test", "clause", True, 0.757),
         ("en", "swbd-asr.dev", "clause", True, 0.755),
         ("en", "earnings21.test", "sentence", False, 0.679),
