@@ -40,11 +40,10 @@ def train_bundled(folder: Path, teachers: Path, start: str | None, run: Run) -> 
     else:
         torch.manual_seed(run.seed)
         base = Pretrained(SMOL_LM)
-        network = Network(base, recipe.DEPTH, recipe.ADAPTED, recipe.RANK, _uses_integers(run))
+        network = Network(base, recipe.DEPTH, recipe.ADAPTED, recipe.RANK, uses_integers(run))
     trainer = Trainer(network, base.tokenizer, tables, recipe.SCHEDULE, run)
     if not start:
-        batch = trainer.batches()[0]
-        network.standardise(batch.tokens, batch.lasts)
+        trainer.standardise()
     trainer.train()
     return calibrated(network.export(dict(load_model(GUIDE).thresholds)), dev)
 
@@ -78,10 +77,10 @@ def calibrated(weights: LargeWeights, dev: dict[Unit, list[list[Turn]]]) -> Larg
 
 def _restore(weights: LargeWeights, run: Run) -> tuple[Network, Pretrained]:
     base = Pretrained(weights.source)
-    return Network.restore(weights, base, _uses_integers(run)), base
+    return Network.restore(weights, base, uses_integers(run)), base
 
 
-def _uses_integers(run: Run) -> bool:
+def uses_integers(run: Run) -> bool:
     device = pick_device(run.device)
     return device.type == "cpu" and not has_bfloat16(device)
 

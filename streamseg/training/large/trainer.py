@@ -53,6 +53,11 @@ class Trainer(Resumable):
         batches = self.passages.batches(self.drawn, BATCH_PASSAGES)
         return [Batch(*(values.to(self.device) for values in batch)) for batch in batches]
 
+    def standardise(self) -> None:
+        """For a network whose last layer is new to its head."""
+        batch = self.batches()[0]
+        self.network.standardise(batch.tokens, batch.lasts)
+
     def train_one_draw(self) -> float:
         batches, total = self.batches(), 0.0
         for number, batch in enumerate(batches):
