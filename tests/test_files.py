@@ -154,3 +154,9 @@ def test_a_corpus_that_unpacks_without_end_is_refused(tmp_path):
     (tmp_path / "corpus.gz").write_bytes(gzip.compress(b"a\n" * (1 << 20)) * 300)
     with pytest.raises(InputError, match="limit"):
         read_corpus(tmp_path / "corpus.gz")
+
+
+def test_the_words_before_the_damage_in_a_long_file_come_out(tmp_path):
+    (tmp_path / "cut.txt").write_bytes(("so we met " * 10_000).encode("utf-16") + b"x")
+    result = run(tmp_path / "cut.txt")
+    assert (result.returncode, len(result.stdout.split())) == (1, 30_000)

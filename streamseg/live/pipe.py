@@ -1,7 +1,7 @@
 """Bytes in and written segments out: from a file at full speed, or from a pipe with the timers running."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from math import inf
 from time import monotonic
@@ -21,6 +21,8 @@ from streamseg.writing.spacing import has_unspaced
 
 EVENTS_PER_WRITE = 32
 BUFFER_BYTES = 512  # a producer that flushes whole buffers stops anywhere, even inside a word
+# For each of a model's `words_at_once`. Its threads stand still between a file's chunks, but Ctrl-C waits for one.
+FILE_BYTES_A_WORD = 500
 GATHER_SECONDS = 0.5  # that live captions wait for more words to shape their cues with
 
 
@@ -45,8 +47,9 @@ class Pipe:
         """A file has no arrival times, so no timer runs."""
         if self._gather_seconds:  # a file's captions are shaped all at once
             self._gather_seconds = inf
+        size = FILE_BYTES_A_WORD * self._engine.settings.model.words_at_once
         try:
-            for chunk in chain(filter(None, chunks), [b""]):
+            for chunk in chain(filter(None, _joined(chunks, size)), [b""]):
                 self._take(self._framer.read(chunk), 0.0)
         finally:  # if the rest cannot be read, the words so far still come out
             self._engine.end_every_turn(0.0)
@@ -120,3 +123,16 @@ class Pipe:
         self.has_given |= bool(events)
         if data := self._writer(events):
             self._write(data)
+
+
+def _joined(chunks: Iterable[bytes], size: int) -> Iterator[bytes]:
+    held = b""
+    try:
+        for chunk in chunks:
+            if len(held := held + chunk) >= size:
+                yield held
+                held = b""
+    except InputError:
+        yield held
+        raise
+    yield held

@@ -11,19 +11,18 @@ from math import inf
 from streamseg.errors import InputError
 from streamseg.live.interrupt import Interrupt
 
-LIVE_CHUNK_BYTES = 1 << 15
-FILE_CHUNK_BYTES = 1 << 18  # the threads that score a long text stand still between chunks
+CHUNK_BYTES = 1 << 15
 
 
-def _read(descriptor: int, size: int = LIVE_CHUNK_BYTES) -> bytes | InputError:
+def _read(descriptor: int) -> bytes | InputError:
     try:
-        return os.read(descriptor, size)
+        return os.read(descriptor, CHUNK_BYTES)
     except OSError as error:
         return InputError(f"cannot be read: {error.strerror}")
 
 
 def file_chunks(descriptor: int, interrupt: Interrupt) -> Iterator[bytes]:
-    while not interrupt.signal and (chunk := _read(descriptor, FILE_CHUNK_BYTES)):
+    while not interrupt.signal and (chunk := _read(descriptor)):
         if isinstance(chunk, InputError):
             raise chunk
         yield chunk
