@@ -25,7 +25,7 @@ BANDS = (0.05, 0.9), (0.02, 0.97), (0.004, 0.995), (0.0, 1.0)
 ALLOWED_LOSS = 0.002  # in mean F1
 PRIOR = 30.0  # holds the weights near the trained ones while there are few gaps to go by
 _BLOCKS = (0, AFTER_SHORT), (AFTER_SHORT, AFTER_LONG), (AFTER_LONG, ROW_SIZE)
-_OUTPUT_OF = np.concatenate([np.arange((stop - first) // LOOKAHEADS) for first, stop in _BLOCKS])  # each gap score's
+OUTPUT_OF = np.concatenate([np.arange((stop - first) // LOOKAHEADS) for first, stop in _BLOCKS])  # each gap score's
 
 
 def blend(model: LargeModel, weights: LargeWeights, dev: dict[Unit, list[list[Turn]]]) -> None:
@@ -42,7 +42,7 @@ def blend(model: LargeModel, weights: LargeWeights, dev: dict[Unit, list[list[Tu
     arrays = head.output.matrix.scales, head.output.biases, head.trust
     scales, biases, trust = (array.read("f4", GAP_SCORES) for array in arrays)
     for output, (_, (gain, more_trust, bias)) in trials[weights.unsure].items():
-        at = output == _OUTPUT_OF
+        at = output == OUTPUT_OF
         scales[at], biases[at], trust[at] = gain * scales[at], gain * biases[at] + bias, gain * trust[at] + more_trust
     head.output.matrix.scales, head.output.biases, head.trust = (Array.of(a, "f4") for a in (scales, biases, trust))
     model.transformer.head = GapHead(head, model.transformer.shape.width)

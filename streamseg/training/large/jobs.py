@@ -15,11 +15,12 @@ from streamseg.models.large.fetching import SMOL_LM
 from streamseg.models.large.model import LargeModel
 from streamseg.models.large.pretrained import Pretrained
 from streamseg.models.large.weights import GUIDE, LargeWeights
+from streamseg.models.row import OUTPUTS
 from streamseg.training.calibration import MAX_DEV_WORDS, calibrate_units
 from streamseg.training.corpus import Turn
 from streamseg.training.folder import first_words
 from streamseg.training.large import recipe
-from streamseg.training.large.blending import blend
+from streamseg.training.large.blending import OUTPUT_OF, blend
 from streamseg.training.large.network import Network
 from streamseg.training.large.rehearsal import RehearsedModel
 from streamseg.training.large.trainer import LEAST_DRAW_WORDS, Schedule, Trainer
@@ -33,19 +34,27 @@ FINE_TUNING_PASSES = 2
 
 
 def train_bundled(folder: Path, teachers: Path, start: str | None, run: Run) -> LargeWeights:
-    """From the base model, or on from a large model."""
+    """Both courses, or only the second, on from a large model."""
     dev, tables = recipe.dev(folder), recipe.tables(folder, teachers)
-    if start:
-        network, base = _restore(read_weights(start), run)
-    else:
-        torch.manual_seed(run.seed)
-        base = Pretrained(SMOL_LM)
-        network = Network(base, recipe.DEPTH, recipe.ADAPTED, recipe.RANK, uses_integers(run))
-    trainer = Trainer(network, base.tokenizer, tables, recipe.SCHEDULE, run)
-    if not start:
-        trainer.standardise()
+    weights = read_weights(start) if start else calibrated(_first_course(tables, run.numbered(1)), dev)
+    return calibrated(_second_course(weights, tables, replace(run, seed=run.seed + 1)), dev)
+
+
+def _first_course(tables: list[Table], run: Run) -> LargeWeights:
+    torch.manual_seed(run.seed)
+    base = Pretrained(SMOL_LM)
+    network = Network(base, recipe.DEPTH, recipe.ADAPTED, recipe.RANK, uses_integers(run))
+    trainer = Trainer(network, base.tokenizer, tables, recipe.FIRST_COURSE, run)
+    trainer.standardise()
     trainer.train()
-    return calibrated(network.export(dict(load_model(GUIDE).thresholds)), dev)
+    return network.export(dict(load_model(GUIDE).thresholds))
+
+
+def _second_course(weights: LargeWeights, tables: list[Table], run: Run) -> LargeWeights:
+    network, base = _restore(weights, run)
+    network.trust[OUTPUTS.index("clause") == OUTPUT_OF] = 0
+    Trainer(network, base.tokenizer, list(map(recipe.for_second_course, tables)), recipe.SECOND_COURSE, run).train()
+    return network.export(dict(weights.thresholds))
 
 
 def fine_tune(turns: list[Turn], dev: list[Turn], unit: Unit, start: str, run: Run) -> LargeWeights:

@@ -1,5 +1,6 @@
 """What the bundled large model is made of."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +14,10 @@ from streamseg.training.recurrent.typography import fragments, typeset
 from streamseg.training.scoring import as_written
 
 DEPTH, ADAPTED, RANK = 16, 12, 32  # the base model's first layers; the last of those that get adapters; their rank
-SCHEDULE = Schedule(words=4_500_000, rate=1.5e-3, warm_up_steps=40)
+FIRST_COURSE = Schedule(words=4_500_000, rate=1.5e-3, warm_up_steps=40)
+# This one learns clauses without the guide's scores. The two models then err less alike, and their blend gains more.
+SECOND_COURSE = Schedule(words=2_400_000, rate=1.1e-3, warm_up_steps=30, passages=16)
+SECOND_SHARES = {"swda": 0.5, "swbd-asr": 0.03, "changelog": 0.17}
 MOST_WORDS = 4_000_000  # of one corpus
 MOST_DEV_WORDS = 25_000
 MADE_TURNS = 6000
@@ -49,6 +53,10 @@ def tables(folder: Path, teachers: Path) -> list[Table]:
         )
         for use in USES
     ]
+
+
+def for_second_course(table: Table) -> Table:
+    return replace(table, use=replace(table.use, share=SECOND_SHARES.get(table.use.name, table.use.share)))
 
 
 def dev(folder: Path) -> dict[Unit, list[list[Turn]]]:

@@ -15,7 +15,6 @@ from streamseg.training.recurrent.data import Table
 from streamseg.training.recurrent.trainer import Run, pick_device
 from streamseg.training.resuming import Resumable
 
-BATCH_PASSAGES = 8
 LEAST_DRAW_WORDS, DRAW_WORDS = 4000, 30_000
 DECAY_SHARE = 0.7  # the rate falls to nothing over this last part of the run
 EDGE_BOOST = 3.0  # on the rate of the head's biases, feature rows and output layer
@@ -26,6 +25,7 @@ class Schedule:
     words: int  # drawn in all, repeats included
     rate: float
     warm_up_steps: int
+    passages: int = 8  # in a step
 
 
 class Trainer(Resumable):
@@ -50,11 +50,11 @@ class Trainer(Resumable):
 
     def batches(self) -> list[Batch]:
         """Those of the next draw."""
-        batches = self.passages.batches(self.drawn, BATCH_PASSAGES)
+        batches = self.passages.batches(self.drawn, self.schedule.passages)
         return [Batch(*(values.to(self.device) for values in batch)) for batch in batches]
 
     def standardise(self) -> None:
-        """For a network whose last layer is new to its head."""
+        """For a new network."""
         batch = self.batches()[0]
         self.network.standardise(batch.tokens, batch.lasts)
 
