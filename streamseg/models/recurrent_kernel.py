@@ -55,8 +55,11 @@ def _affine(weights: Array, floats: Array, inputs: Array, steps: Array, size: in
 
 
 @helper
-def _round(values: Array, size: int, zero: int, out: Array) -> Any:
-    """Fills the bytes' range, in which `zero` stands for 0. Returns the size of one step."""
+def _round(values: Array, size: int, zero: np.int64, out: Array) -> Any:
+    """Fills the bytes' range, in which `zero` stands for 0, and returns the size of one step.
+
+    Numba would compile this anew for each plain constant that is given as `zero`.
+    """
     low, largest = np.float32(-WIDE_RANGE if zero else 0), np.int32(0)
     for i in range(size):
         values[i] = value = min(max(values[i], low), np.float32(WIDE_RANGE))
