@@ -74,8 +74,8 @@ def test_finished_tells_whole_turns_from_those_cut_off(model):
     [
         pytest.param("swda.test", 0.845, marks=UNMET),
         pytest.param("swbd-asr.dev", 0.775, marks=UNMET),
-        ("swda.test", 0.837),
-        ("swbd-asr.dev", 0.768),
+        ("swda.test", 0.84),
+        ("swbd-asr.dev", 0.772),
     ],
 )
 def test_the_large_models_clauses(large, name, floor):
