@@ -88,12 +88,15 @@ def test_times_marks_and_silence_count(large_model):
     assert len(set(results)) == 4
 
 
-def test_a_long_turn_neither_drifts_nor_grows(large_model):
+def test_a_long_turn_neither_drifts_nor_grows(large_model, monkeypatch):
+    """The guide rounds each lap in its own way, and has a test of its own for drift. So it gets no say here."""
+    monkeypatch.setattr(large_model, "unsure", (0, 1))
+    monkeypatch.setattr(large_model.transformer.head, "_trust", 0)
     lap, context, laps, sizes = list(map(Word, speech(160))), large_model.open(), [], []
     for _ in range(30):
-        laps.append([context.append(word).gap("clause", 3) for word in lap])
+        laps.append([scores.gap("clause", 3) for scores in context.extend(lap)])
         sizes.append(len(context.save()))
-    assert laps[-1] == pytest.approx(laps[2], abs=0.01)
+    assert laps[-1] == laps[2]
     assert max(sizes) < 1600 + 16 * PASSAGE_WORDS
 
 
